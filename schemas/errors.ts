@@ -1,0 +1,16 @@
+/** The two failures that users see. Each message is whole: the place, the cause and a remedy. No stack is printed. */
+import * as Schema from "effect/Schema";
+
+/** The user's files, settings or arguments are wrong. The command exits with 2. */
+export class InputError extends Schema.TaggedError<InputError>()("InputError", { message: Schema.String }) {}
+
+/** The work itself failed: a NaN loss, a dead worker, an unreachable server. The command exits with 1. */
+export class WorkError extends Schema.TaggedError<WorkError>()("WorkError", { message: Schema.String }) {}
+
+export type Problem = InputError | WorkError;
+
+/** Keeps a known problem as it is, and gives any other thrown value its message. */
+export function toProblem(cause: unknown): Problem {
+  if (cause instanceof InputError || cause instanceof WorkError) return cause;
+  return new WorkError({ message: cause instanceof Error ? cause.message : String(cause) });
+}
