@@ -1,0 +1,35 @@
+/** The rows of a dataset: an article with its summary, kept or rejected. */
+import * as Schema from "effect/Schema";
+
+export const Language = Schema.Literals(["it", "es", "en"]);
+
+export const splitNames = ["train", "validation", "test"] as const;
+export const SplitName = Schema.Literals(splitNames);
+export type SplitName = typeof SplitName.Type;
+
+export const Pair = Schema.Struct({
+  /** The given id, else the URL, else a hash of the content. Unique in its dataset. */
+  id: Schema.String,
+  source: Schema.String,
+  target: Schema.String,
+  language: Language,
+  url: Schema.NullOr(Schema.String),
+  title: Schema.NullOr(Schema.String),
+  /** YYYY-MM-DD. */
+  date: Schema.NullOr(Schema.String),
+  topic: Schema.NullOr(Schema.String),
+  /** The split that the dataset's publisher put the row in, if any. */
+  split: Schema.NullOr(SplitName),
+});
+export type Pair = typeof Pair.Type;
+
+export const Rejected = Schema.Struct({
+  id: Schema.String,
+  /** A short fixed phrase, such as "empty target", that rows are counted by. */
+  reason: Schema.String,
+  /** What is particular to this row: its place in the file, the copied sentence, the row that it repeats. */
+  detail: Schema.String,
+  source: Schema.String,
+  target: Schema.String,
+});
+export type Rejected = typeof Rejected.Type;
