@@ -1,4 +1,5 @@
 /** The two failures that users see. Each message is whole: the place, the cause and a remedy. No stack is printed. */
+import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 
 /** The user's files, settings or arguments are wrong. The command exits with 2. */
@@ -13,4 +14,9 @@ export type Problem = InputError | WorkError;
 export function toProblem(cause: unknown): Problem {
   if (cause instanceof InputError || cause instanceof WorkError) return cause;
   return new WorkError({ message: cause instanceof Error ? cause.message : String(cause) });
+}
+
+/** A promise as an Effect whose rejection is a problem. */
+export function attempt<A>(work: (signal: AbortSignal) => PromiseLike<A>): Effect.Effect<A, Problem> {
+  return Effect.tryPromise({ try: work, catch: toProblem });
 }
