@@ -1,0 +1,16 @@
+/** What the Parquet and Arrow files have in common. */
+import type { Column, Row } from "../schemas/columns.ts";
+
+/** Turns groups of rows into a file's bytes, which it hands to a sink. */
+export type Encoder = { write(group: readonly Row[]): Promise<void>; finish(): Promise<void> };
+export type Sink = (chunk: Uint8Array) => void;
+
+/** Given a file's column names, picks those to read. */
+export type ColumnChoice = (names: readonly string[]) => readonly string[];
+
+/** Neither format tells a typed array from a list of integers, so a file's metadata names those columns. */
+export const typedArraysKey = "sunto.int32_arrays";
+
+export function nameTypedArrays(columns: readonly Column[]): string {
+  return JSON.stringify(columns.filter((column) => column.type === "Int32Array").map((column) => column.name));
+}

@@ -1,0 +1,66 @@
+/** Parquet: written by parquetjs-lite (Snappy, no statistics, so the bytes repeat) and read by hyparquet. */
+import type { Column, Row } from "../schemas/columns.ts";
+import { type ColumnChoice, type Encoder, nameTypedArrays, type Sink, typedArraysKey } from "./encoder.ts";
+
+const scalarTypes: Record<string, string> = { string: "UTF8", boolean: "BOOLEAN", float64: "DOUBLE", int32: "INT32" };
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+export async function createParquetEncoder(columns: readonly Column[], sink: Sink): Promise<Encoder> {
+  // @ts-expect-error parquetjs-lite ships no types.
+  const { ParquetEnvelopeWriter, ParquetSchema, ParquetWriter } = (await import("parquetjs-lite")).default;
+  const schema = new ParquetSchema(Object.fromEntries(columns.map((column) => [column.name, describeField(column)])));
+  const options = { useDataPageV2: false, pageIndex: false, pageSize: Number.POSITIVE_INFINITY };
+  const writer = new ParquetWriter(schema, new ParquetEnvelopeWriter(schema, sink, () => {}, 0, options), options);
+  writer.setMetadata(typedArraysKey, nameTypedArrays(columns));
+  const lists = columns.filter((column) => !(column.type in scalarTypes));
+  return {
+    async write(group) {
+      writer.setRowGroupSize(group.length);
+      for (const row of group) await writer.appendRow(lists.length > 0 ? nestLists(row, lists) : row);
+    },
+    finish: () => writer.close(),
+  };
+}
+
+function describeField({ type, nullable }: Column): object {
+  const describeLeaf = (leaf: string): object => ({ type: leaf, compression: "SNAPPY", statistics: false });
+  if (type in scalarTypes) return { ...describeLeaf(scalarTypes[type]), optional: nullable };
+  // The three levels that the format prescribes for a list.
+  const element = describeLeaf(type === "string[]" ? "UTF8" : "INT32");
+  return { type: "LIST", optional: nullable, fields: { list: { repeated: true, fields: { element } } } };
+}
+
+function nestLists(row: Row, lists: readonly Column[]): Row {
+  const nested = { ...row };
+  for (const { name } of lists) {
+    const items = row[name] as ArrayLike<unknown> | null;
+    nested[name] = items && { list: Array.from(items, (element) => ({ element })) };
+  }
+  return nested;
+}
+
+/** Reads any Parquet file, a row group at a time. Text that is not UTF-8 throws. */
+export async function* readParquet(path: string, choose: ColumnChoice): AsyncGenerator<Row[]> {
+  const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
+  const { compressors } = await import("hyparquet-compressors");
+  const file = await asyncBufferFromFile(path);
+  const metadata = await parquetMetadataAsync(file);
+  const columns = [...choose(parquetSchema(metadata).children.map((child) => child.element.name))];
+  const marked = metadata.key_value_metadata?.find((entry) => entry.key === typedArraysKey)?.value;
+  const typed = columns.filter((name) => JSON.parse(marked ?? "[]").includes(name));
+  const parsers = { stringFromBytes: (bytes: Uint8Array) => bytes && utf8.decode(bytes) };
+
+  let rowStart = 0;
+  for (const group of metadata.row_groups) {
+    const rowEnd = rowStart + Number(group.num_rows);
+    if (rowEnd === rowStart) continue;
+    const rows = await parquetReadObjects({ file, metadata, columns, compressors, parsers, rowStart, rowEnd });
+    for (const row of rows) {
+      // hyparquet gives undefined for a null list.
+      for (const name of columns) row[name] ??= null;
+      for (const name of typed) row[name] &&= Int32Array.from(row[name]);
+    }
+    yield rows;
+    rowStart = rowEnd;
+  }
+}

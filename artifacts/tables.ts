@@ -1,0 +1,106 @@
+/**
+ * Tables on disk, written and read in batches. The same rows give the same bytes however they were batched,
+ * and a value that its column cannot hold is refused rather than bent.
+ */
+import { open } from "node:fs/promises";
+import type { Column, ColumnType, Row } from "../schemas/columns.ts";
+import { WorkError } from "../schemas/errors.ts";
+import { createArrowEncoder, readArrow } from "./arrow.ts";
+import { createParquetEncoder, readParquet } from "./parquet.ts";
+
+export type TableFormat = "parquet" | "arrow";
+
+export type TableWriter = {
+  /** Rows are held until their group is full, so they must not be changed afterwards. Await each call. */
+  append(rows: readonly Row[]): Promise<void>;
+  /** Finishes the file and gives its number of rows. */
+  close(): Promise<number>;
+};
+
+// A group is what a writer holds in memory, and dozens of writers are open at once.
+const groupRows = 8192;
+const groupSize = 2 ** 20;
+
+const isString = (value: unknown): boolean => typeof value === "string";
+const isInt32 = (value: unknown): boolean => typeof value === "number" && (value | 0) === value;
+
+const fits: Record<ColumnType, (value: unknown) => boolean> = {
+  string: isString,
+  boolean: (value) => typeof value === "boolean",
+  // parquetjs-lite cannot write NaN, and a missing figure is better told by null.
+  float64: (value) => typeof value === "number" && !Number.isNaN(value),
+  int32: isInt32,
+  "string[]": (value) => Array.isArray(value) && value.every(isString),
+  "int32[]": (value) => Array.isArray(value) && value.every(isInt32),
+  Int32Array: (value) => value instanceof Int32Array,
+};
+
+export async function openTableWriter(
+  file: string,
+  columns: readonly Column[],
+  format: TableFormat,
+): Promise<TableWriter> {
+  const chunks: Uint8Array[] = [];
+  const createEncoder = format === "parquet" ? createParquetEncoder : createArrowEncoder;
+  const encoder = await createEncoder(columns, (chunk) => chunks.push(chunk));
+  // The file is open only while a group is written, so a writer that is abandoned holds nothing.
+  const flush = async (flags: "w" | "a"): Promise<void> => {
+    await using handle = await open(file, flags);
+    await handle.writeFile(Buffer.concat(chunks.splice(0)));
+  };
+  await flush("w");
+
+  let group: Row[] = [];
+  let size = 0;
+  let count = 0;
+  return {
+    async append(rows) {
+      for (const row of rows) {
+        size += measureRow(row, columns, ++count);
+        if (group.push(row) < groupRows && size < groupSize) continue;
+        await encoder.write(group);
+        await flush("a");
+        group = [];
+        size = 0;
+      }
+    },
+    async close() {
+      if (group.length > 0) await encoder.write(group);
+      await encoder.finish();
+      await flush("a");
+      return count;
+    },
+  };
+}
+
+/** Reads a `.parquet` or `.arrow` file, a row group at a time. */
+export function readTableFile(file: string, options: { columns?: readonly string[] } = {}): AsyncIterable<Row[]> {
+  const choose = (names: readonly string[]): readonly string[] => {
+    const missing = options.columns?.find((name) => !names.includes(name));
+    if (missing !== undefined) throw new WorkError({ message: `${file} has no column "${missing}".` });
+    return options.columns ?? names;
+  };
+  if (file.endsWith(".parquet")) return readParquet(file, choose);
+  if (file.endsWith(".arrow")) return readArrow(file, choose);
+  throw new WorkError({ message: `${file} is not a table: its name ends in neither .parquet nor .arrow.` });
+}
+
+/** Checks a row against its columns, and gives its rough size in bytes. */
+function measureRow(row: Row, columns: readonly Column[], number: number): number {
+  let size = 0;
+  for (const { name, type, nullable } of columns) {
+    const value = row[name];
+    if (value === null ? !nullable : !fits[type](value)) {
+      const shown = String(value).slice(0, 40);
+      throw new WorkError({ message: `Row ${number} has ${shown} in the ${type} column "${name}".` });
+    }
+    size += measureValue(value);
+  }
+  return size;
+}
+
+function measureValue(value: unknown): number {
+  if (typeof value === "string") return 4 + value.length;
+  if (value instanceof Int32Array) return 4 + value.byteLength;
+  return Array.isArray(value) ? value.reduce((size, item) => size + measureValue(item), 4) : 4;
+}
