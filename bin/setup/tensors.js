@@ -1,0 +1,118 @@
+/**
+ * The tensor runtime: libtensorflow and tfjs-node-gpu with a binding to it. Choosing one installs nothing, so a
+ * command that needs no tensors never pays for them. A runtime chosen for a GPU never computes on the CPU instead.
+ */
+import { readFileSync } from "node:fs";
+import { copyFile, mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { compileBinding, provideCompiler } from "./binding.js";
+import { isComplete, locatePart, packageFolder, providePart } from "./cache.js";
+import { findConda } from "./conda.js";
+import { installPackages, runNpm } from "./dependencies.js";
+import { findGpus } from "./gpus.js";
+import { cpuBuild, cudaBuild } from "./libtensorflow.js";
+import { provideNode } from "./node.js";
+import { runProgram } from "./programs.js";
+
+/**
+ * @typedef {object} TensorRuntime
+ * @property {"cpu" | "cuda"} device
+ * @property {string[]} gpus ids for CUDA_VISIBLE_DEVICES, one to a process
+ * @property {string} tensorflow the library's version and build, for cache keys
+ * @property {string} folder holds, or will hold, node_modules/@tensorflow/tfjs-node-gpu
+ * @property {string} [warning] why the CPU was chosen on a machine that seems meant to have a GPU
+ */
+
+const manifests = join(packageFolder, "bin", "runtime");
+const stockBuild = { name: "stock (tfjs-node-gpu 4.22.0, CPU)", recipe: "stock" };
+
+/**
+ * @param {"auto" | "cpu" | "cuda"} device
+ * @returns {TensorRuntime}
+ */
+export function chooseTensorRuntime(device) {
+  const { gpus, obstacle, isFault } = device === "cpu" ? { gpus: [] } : findGpus();
+  if (gpus.length > 0) return { device: "cuda", gpus, ...describeBuild(cudaBuild) };
+  if (device === "cuda") throw new Error(`--device cuda needs an NVIDIA card, but ${obstacle}, or pass --device cpu.`);
+  const conda = describeBuild(cpuBuild);
+  return {
+    device: "cpu",
+    gpus,
+    ...(isComplete(conda.folder) || findConda() ? conda : describeBuild(stockBuild)),
+    ...(isFault && { warning: `Models run on the CPU, because ${obstacle}, or pass --device cpu.` }),
+  };
+}
+
+/** @param {{ name: string, recipe: string }} build */
+function describeBuild({ name, recipe }) {
+  const lock = readFileSync(join(manifests, "package-lock.json"), "utf8");
+  return { tensorflow: name, folder: locatePart("tensors", recipe, lock) };
+}
+
+/**
+ * Installs the runtime if need be, and gives the variables to add to a tensor process's environment.
+ * @param {TensorRuntime} runtime
+ * @returns {Promise<Record<string, string>>}
+ */
+export async function provideTensorRuntime(runtime) {
+  if (runtime.warning) console.error(runtime.warning);
+  if (!isComplete(runtime.folder)) await installRuntime(runtime);
+  // The driver can change after set-up, and the binding takes the CPU without a word when CUDA does not start.
+  if (runtime.device === "cuda") await checkTensorRuntime(runtime);
+  return listVariables(runtime);
+}
+
+/** @param {TensorRuntime} runtime */
+async function installRuntime(runtime) {
+  const { folder, tensorflow } = runtime;
+  const node = await provideNode();
+  const build = [cpuBuild, cudaBuild].find(({ name }) => name === tensorflow);
+  const tools = build && { compiler: await provideCompiler(), library: await build.provide() };
+  await providePart(`TensorFlow.js on libtensorflow ${tensorflow}`, folder, async () => {
+    await mkdir(folder);
+    for (const file of ["package.json", "package-lock.json"]) await copyFile(join(manifests, file), join(folder, file));
+    await installPackages(node, folder);
+    if (tools) await compileBinding(tools.compiler, tools.library, folder);
+    else await runNpm(node, folder, ["run", "fetch-stock-library"]);
+    await probeRuntime(runtime);
+  });
+}
+
+/**
+ * Loads an installed runtime in a child process and computes with it, on the device that it was chosen for.
+ * @param {TensorRuntime} runtime
+ * @returns {Promise<string>} the version that the library reports
+ */
+export async function checkTensorRuntime(runtime) {
+  const { version, device } = await probeRuntime(runtime).catch((cause) => {
+    throw new Error(`The tensor runtime does not load: ${cause.message}\nDelete ${runtime.folder} to set it up anew.`);
+  });
+  if (device === runtime.device) return version;
+  throw new Error(
+    "nvidia-smi lists a card, but TensorFlow could not start CUDA on it. It needs an NVIDIA driver for CUDA 12 " +
+      "(version 525 or later): update the driver, or pass --device cpu.",
+  );
+}
+
+/**
+ * @param {TensorRuntime} runtime
+ * @returns {Promise<{ version: string, device: string }>}
+ */
+async function probeRuntime(runtime) {
+  const env = { ...process.env, ...listVariables(runtime), CUDA_VISIBLE_DEVICES: runtime.gpus[0] ?? "-1" };
+  return JSON.parse(await runProgram(await provideNode(), ["--no-deprecation", join(manifests, "probe.js")], { env }));
+}
+
+/** @param {TensorRuntime} runtime */
+function listVariables({ device, folder }) {
+  const defaults = {
+    TF_CPP_MIN_LOG_LEVEL: "2",
+    TF_ENABLE_ONEDNN_OPTS: "1",
+    // With these glibc keeps freed blocks, so a large tensor does not fault all its pages in again at every step.
+    MALLOC_MMAP_MAX_: "0",
+    MALLOC_TRIM_THRESHOLD_: String(2 ** 36),
+    ...(device === "cuda" && { TF_FORCE_GPU_ALLOW_GROWTH: "true" }),
+  };
+  const settings = Object.entries(defaults).map(([name, value]) => [name, process.env[name] ?? value]);
+  return { ...Object.fromEntries(settings), SUNTO_RUNTIME: folder };
+}

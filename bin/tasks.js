@@ -1,0 +1,31 @@
+/** The developers' commands behind `npm test`, `npm run lint` and the like. Each does its own set-up. */
+import { join } from "node:path";
+import { packageFolder } from "./setup/cache.js";
+import { provideDependencies } from "./setup/dependencies.js";
+import { launch } from "./setup/launch.js";
+import { provideNode } from "./setup/node.js";
+import { providePeers } from "./setup/peers.js";
+import { prependPath } from "./setup/programs.js";
+import { chooseTensorRuntime, provideTensorRuntime } from "./setup/tensors.js";
+
+/** @type {Record<string, string>} */
+const suites = { test: "tests/**/*.test.ts", "test:real": "tests/**/*.check.ts" };
+
+const [task, ...args] = process.argv.slice(2);
+
+await launch(async () => {
+  const node = await provideNode();
+  await provideDependencies(node, { dev: true });
+  const env = prependPath(node);
+  if (!(task in suites)) return { program: join(packageFolder, "node_modules", ".bin", task), args, env };
+
+  const tensors = await provideTensorRuntime(chooseTensorRuntime("cpu"));
+  const python = process.env.SUNTO_TEST_PYTHON || (await providePeers());
+  const options = args.filter((arg) => arg.startsWith("-"));
+  const files = args.filter((arg) => !arg.startsWith("-"));
+  return {
+    program: node,
+    args: ["--disable-warning=ExperimentalWarning", "--test", ...options, ...(files.length ? files : [suites[task]])],
+    env: { ...env, ...tensors, SUNTO_TEST_PYTHON: python },
+  };
+});
