@@ -1,0 +1,54 @@
+/** Abbreviations whose full stop need not end a sentence, by what may follow them. */
+import type { Language } from "./language.ts";
+
+/**
+ * `leading` ones always have more after them ("dott. Rossi"). `numbering` ones are often also words, and count only
+ * before a number ("art. 3"). `trailing` ones end a sentence when a capital follows ("ecc. Poi").
+ */
+export type AbbreviationKind = "leading" | "numbering" | "trailing";
+
+type Lists = Record<AbbreviationKind, string>;
+
+// News quotes foreign names, so whatever is no word in any of the languages holds in all of them.
+const shared: Lists = {
+  leading: `mr mrs ms messrs dr prof st mt ft gov sen rep lt sgt capt cpl pvt maj adm cmdr supt det insp rev hon fr vs
+    sig sigg sig.ra sig.na dott dott.ssa prof.ssa avv ing geom rag mons egr gent spett cfr ss
+    sra srta sres dra dña lic excmo excma ilmo avda sta sto ud uds vd e.g i.e p.ej p.es`,
+  numbering: `no nos nr num núm art artt pag pagg pág págs pp cap vol voll fig tab tel sez par op ca approx aprox
+    jan feb febr mar apr aug sep sept oct nov dec gen mag giu lug ago set sett ott dic ene abr`,
+  trailing: `etc ecc inc ltd corp co bros jr sr spa srl dept univ ave blvd rd calif fla mln mld lbs oz ph.d cit`,
+};
+
+const particular: Record<Language, Lists> = {
+  it: {
+    leading: "on arch cav comm col ten cons dir pres prov reg lett es rif all.to d.lgs dlgs lgs p.zza v.le c.so",
+    numbering: "all co tav min ord sent",
+    trailing: "ss segg sec cod civ pen proc ed fam soc kg",
+  },
+  es: {
+    leading: "sr av gral tte arq pdte prov dpto admón ej",
+    numbering: "apdo ext",
+    trailing: "cía hnos ee uu ee.uu aa cc oo jj ed dcha izq izda",
+  },
+  en: {
+    leading: "gen col brig pres atty",
+    numbering: "sec ch ext",
+    trailing: "assn est ariz colo conn mich minn okla tenn",
+  },
+};
+
+const indexLists = (...all: Lists[]): Map<string, AbbreviationKind> =>
+  new Map(
+    all.flatMap((lists) =>
+      (["trailing", "numbering", "leading"] as const).flatMap((kind) =>
+        lists[kind].split(/\s+/).map((word) => [word, kind] as const),
+      ),
+    ),
+  );
+
+/** Keyed in lower case, without the last full stop. */
+export const abbreviations: Record<Language, ReadonlyMap<string, AbbreviationKind>> = {
+  it: indexLists(shared, particular.it),
+  es: indexLists(shared, particular.es),
+  en: indexLists(shared, particular.en),
+};

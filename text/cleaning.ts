@@ -1,0 +1,58 @@
+/** Cleaning of scraped text. Only what is surely markup goes, and cleaning twice equals cleaning once. */
+import { decodeHTMLStrict } from "entities/decode";
+
+const blockNames = `address article aside blockquote body br caption center dd div dl dt figcaption figure footer form
+  h[1-6] head header hr html li main nav ol p pre section table tbody tfoot thead title tr ul`;
+const cellNames = "td th";
+const inlineNames = `a abbr audio b big button cite code del em embed font i iframe img input ins label link mark meta
+  noscript object picture q s script small source span strike strong style sub sup svg time u video wbr`;
+const bareAttributes = "allowfullscreen async autoplay checked controls defer disabled hidden itemscope loop muted";
+
+const anyOf = (names: string): string => `(?:${names.split(/\s+/).join("|")})`;
+
+// An attribute needs a value or a known name, so that the prose in "a<b and c>d" is not taken for a tag.
+const attribute = String.raw`(?:[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)|data-[\w-]+|${anyOf(bareAttributes)})`;
+const tagsOf = (names: string): RegExp => new RegExp(String.raw`</?${anyOf(names)}(?:\s+${attribute})*\s*/?>`, "gi");
+
+const blockTags = tagsOf(blockNames);
+const cellTags = tagsOf(cellNames);
+const inlineTags = tagsOf(inlineNames);
+const hiddenElements =
+  /<!--(?:(?!<!--)[\s\S])*?-->|<!doctype[^<>]*>|<(script|style)\b[^<>]*>(?:(?!<\1)[\s\S])*?<\/\1\s*>/gi;
+
+// Controls other than white space, the soft hyphen, and zero-width and direction marks.
+const invisible =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: removing them is the point
+  /[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
+// Joiners spell emoji and Persian or Indic words, so they stay between two characters of such scripts.
+const strayJoiners = /[\u200c\u200d](?:(?<![\u0600-\u1fff\u2190-\ufe0f].)|(?![\u0600-\u1fff\u2190-\ufe0f]))/g;
+const untidySpace = /[\s\x85]{2,}|[^\S \n]|\x85/g;
+const lineBreak = /[\n\v\f\r\x85\u2028\u2029]/;
+
+/** Gives NFC text without markup or invisible characters, with single spaces and single line breaks. */
+export function cleanText(text: string): string {
+  let current = text.toWellFormed();
+  // Feeds often escape their markup once more, so one layer can uncover another.
+  for (;;) {
+    const plain = normalizeCharacters(current);
+    current = stripMarkup(plain);
+    if (current === plain) return plain;
+  }
+}
+
+function normalizeCharacters(text: string): string {
+  return text
+    .replace(invisible, "")
+    .replace(strayJoiners, "")
+    .replace(untidySpace, (run) => (lineBreak.test(run) ? "\n" : " "))
+    .trim()
+    .normalize("NFC");
+}
+
+function stripMarkup(text: string): string {
+  const untagged = text.includes("<")
+    ? text.replace(hiddenElements, " ").replace(blockTags, "\n").replace(cellTags, " ").replace(inlineTags, "")
+    : text;
+  // Strict decoding wants the semicolon, which spares "AT&T" and "?a=1&copy=2".
+  return untagged.includes("&") ? decodeHTMLStrict(untagged) : untagged;
+}

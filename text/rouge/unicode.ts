@@ -1,0 +1,25 @@
+/** Words in any script, with their accents, stemmed by language. */
+import { stemmer as stemItalian } from "@orama/stemmers/italian";
+import { stemmer as stemSpanish } from "@orama/stemmers/spanish";
+import type { Language } from "../language.ts";
+import { stemLikeNltk } from "./porter.ts";
+import { createTokenizer, type Tokenize } from "./tokens.ts";
+
+// English keeps rouge-score's stemmer, so that the two dialects agree on text without accents.
+const stemmers = { it: stemItalian, es: stemSpanish, en: stemLikeNltk };
+
+// Chinese and Japanese are written without spaces, so each of their characters is a token.
+const unspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu;
+const separators = /[^\p{L}\p{N}\p{M}]\p{M}*/gu;
+
+const separateWords = (run: string): string => run.replace(separators, " ").replace(unspaced, " $& ");
+
+// Latin letters need no look-up, and leaving them out of the search makes it several times faster.
+const prepare = (text: string): string =>
+  text
+    .toLowerCase()
+    .normalize("NFC")
+    .replace(/[\x80-\xdf\xf7\u0100-\uffff]+/g, separateWords);
+
+export const createUnicodeTokenizer = (language: Language, stem: boolean): Tokenize =>
+  createTokenizer({ prepare, wide: true, stem: stem ? stemmers[language] : undefined });

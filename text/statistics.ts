@@ -1,0 +1,94 @@
+/** Measures of a pair: Landro et al.'s counts, novel n-grams, and Grusky et al.'s (2018) extractive fragments. */
+import type { Language } from "./language.ts";
+import { Comparison } from "./rouge/comparison.ts";
+import { createTokenizer } from "./rouge/tokens.ts";
+import { splitSentences } from "./sentences.ts";
+
+export interface PairMeasures {
+  sourceWords: number;
+  targetWords: number;
+  sourceSentences: number;
+  targetSentences: number;
+  /** The share of the summary's distinct n-grams that the article lacks; null if it has none. */
+  novel1: number | null;
+  novel2: number | null;
+  novel3: number | null;
+  /** The share of the summary's words that lie in a fragment shared with the article. */
+  coverage: number;
+  /** The mean length of the fragment that a summary word lies in. */
+  density: number;
+  /** Article words for each summary word. This and the two above are 0 for a summary without words. */
+  compression: number;
+}
+
+// All that is in ASCII but not a letter, a digit or white space goes, as with Python's string.punctuation.
+const removePunctuation = (text: string): string =>
+  text
+    .toLowerCase()
+    // biome-ignore lint/suspicious/noControlCharactersInRegex: they are no part of a word
+    .replace(/[\0-\x08\x0e-\x1f!-/:-@[-`{-\x7f]+/g, "")
+    .replace(/[\x80-\xbf\u0100-\uffff]+/g, (run) => run.replace(/\p{P}/gu, "").replace(/\s/g, " "));
+
+/** Lower-cases, deletes punctuation and splits at white space, so "L'uomo" gives "luomo". */
+export const words = (text: string): string[] => removePunctuation(text).match(/\S+/g) ?? [];
+
+const tokenize = createTokenizer({ prepare: removePunctuation, wide: true });
+
+export function measurePair(source: string, target: string, language: Language): PairMeasures {
+  const { reference, candidate, kinds } = new Comparison(tokenize(target), tokenize(source));
+  const [summary, article] = [reference.ids, candidate.ids];
+  const places: number[][] = Array.from({ length: kinds + 1 }, () => []);
+  for (let at = 0; at < article.length; at++) if (article[at] !== 0) places[article[at]].push(at);
+
+  const measureRun = (start: number, place: number, limit: number): number => {
+    let run = 0;
+    while (run < limit && start + run < summary.length && summary[start + run] === article[place + run]) run++;
+    return run;
+  };
+
+  const copied = summary.map((id, start) =>
+    places[id].reduce((longest, place) => Math.max(longest, measureRun(start, place, 3)), 0),
+  );
+  const shareNovel = (n: number): number | null => {
+    const all = new Set<number>();
+    let novel = 0;
+    for (let start = 0; start + n <= summary.length; start++) {
+      let gram = 0;
+      for (let at = start; at < start + n; at++) gram = gram * kinds + summary[at] - 1;
+      if (copied[start] < n && !all.has(gram)) novel++;
+      all.add(gram);
+    }
+    return all.size > 0 ? novel / all.size : null;
+  };
+
+  let covered = 0;
+  let squares = 0;
+  for (let start = 0; start < summary.length; ) {
+    let longest = 0;
+    let resume = 0;
+    for (const place of places[summary[start]]) {
+      // Grusky et al.'s scan resumes after each match, so it misses one that starts inside another.
+      if (place < resume) continue;
+      const run = measureRun(start, place, summary.length);
+      longest = Math.max(longest, run);
+      resume = place + run;
+    }
+    covered += longest;
+    squares += longest ** 2;
+    start += Math.max(longest, 1);
+  }
+
+  const perWord = (total: number): number => (summary.length > 0 ? total / summary.length : 0);
+  return {
+    sourceWords: article.length,
+    targetWords: summary.length,
+    sourceSentences: splitSentences(source, language).length,
+    targetSentences: splitSentences(target, language).length,
+    novel1: shareNovel(1),
+    novel2: shareNovel(2),
+    novel3: shareNovel(3),
+    coverage: perWord(covered),
+    density: perWord(squares),
+    compression: perWord(article.length),
+  };
+}
