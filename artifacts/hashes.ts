@@ -1,0 +1,20 @@
+/** SHA-256 of values and files. Equal JSON values hash alike, whatever the order of their keys. */
+import { createHash, hash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import * as Predicate from "effect/Predicate";
+
+export function hashText(text: string): string {
+  return hash("sha256", text);
+}
+
+export function hashValue(value: unknown): string {
+  const sortKeys = (_key: string, part: unknown): unknown =>
+    Predicate.isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
+  return hashText(JSON.stringify(value, sortKeys));
+}
+
+export async function hashFile(path: string): Promise<string> {
+  const digest = createHash("sha256");
+  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) digest.update(chunk);
+  return digest.digest("hex");
+}

@@ -1,0 +1,55 @@
+/** A table as a folder of shards. A row's shard follows a stable hash of its id, so a new row changes one file. */
+import { hash } from "node:crypto";
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import * as Stream from "effect/Stream";
+import type { Column } from "../schemas/columns.ts";
+import { attempt, type Problem, toProblem } from "../schemas/errors.ts";
+import { openTableWriter, readTableFile, type TableFormat } from "./tables.ts";
+
+export type AnyRow = Readonly<Record<string, unknown>>;
+
+export interface ShardWriter {
+  write(rows: readonly AnyRow[]): Effect.Effect<void, Problem>;
+  /** Gives each file's row count. */
+  readonly close: Effect.Effect<Record<string, number>, Problem>;
+}
+
+/** Writes the shards with the given numbers. When there are several, they are all of the table's. */
+export const openShards = Effect.fnUntraced(function* (
+  folder: string,
+  layout: { readonly columns: readonly Column[]; readonly format: TableFormat },
+  shards: readonly number[],
+): Effect.fn.Return<ShardWriter, Problem> {
+  const names = shards.map((shard) => `part-${String(shard).padStart(5, "0")}.${layout.format}`);
+  const writers = yield* Effect.forEach(names, (name) =>
+    attempt(() => openTableWriter(join(folder, name), layout.columns, layout.format)),
+  );
+  const writerOf = (row: AnyRow): number =>
+    writers.length === 1 ? 0 : hash("sha256", row.id as string, "buffer").readUInt32BE(0) % writers.length;
+  return {
+    write: (rows) =>
+      attempt(async () => {
+        for (const [index, group] of Map.groupBy(rows, writerOf)) await writers[index].append(group);
+      }),
+    close: attempt(async () =>
+      Object.fromEntries(await Promise.all(writers.map(async (writer, i) => [names[i], await writer.close()]))),
+    ),
+  };
+});
+
+/** The rows of the given shard files, in order, a batch at a time. */
+export function readShards<Row = AnyRow>(
+  files: readonly string[],
+  columns?: readonly string[],
+): Stream.Stream<readonly Row[], Problem> {
+  return Stream.fromIterable(files).pipe(
+    Stream.flatMap((file) =>
+      Stream.fromAsyncIterable(readTableFile(file, { columns }) as AsyncIterable<Row[]>, toProblem),
+    ),
+  );
+}
+
+export function collectRows<Row>(batches: Stream.Stream<readonly Row[], Problem>): Effect.Effect<Row[], Problem> {
+  return Effect.map(Stream.runCollect(batches), (all) => all.flat());
+}

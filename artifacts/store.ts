@@ -1,0 +1,115 @@
+/**
+ * The store: plain files under one folder. An artifact is a folder named by the hash of its content,
+ * and enters by one rename, so it is there whole or not at all. docs/caching.md describes the layout.
+ */
+import { existsSync } from "node:fs";
+import { copyFile, link, mkdir, open, readdir, rename, stat } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import * as Effect from "effect/Effect";
+import { attempt, InputError, type Problem } from "../schemas/errors.ts";
+import { readJson, unless, writeJson } from "./files.ts";
+import { hashFile, hashValue } from "./hashes.ts";
+
+const formatVersion = 1;
+
+export interface StoredFile {
+  readonly name: string;
+  readonly hash: string;
+  readonly bytes: number;
+  /** Only for the shards of a table. */
+  readonly rows?: number;
+}
+
+export interface Artifact {
+  readonly hash: string;
+  readonly files: readonly StoredFile[];
+  /** Only for tables. */
+  readonly rows?: number;
+}
+
+export class Store {
+  readonly root: string;
+
+  constructor(root: string) {
+    this.root = resolve(root);
+  }
+
+  path(...parts: string[]): string {
+    return join(this.root, ...parts);
+  }
+
+  pathOf(artifact: Artifact): string {
+    return this.path("objects", artifact.hash.slice(0, 2), artifact.hash);
+  }
+
+  /** False once any of the artifact's files has been deleted. */
+  holds(artifact: Artifact): boolean {
+    return artifact.files.every(({ name }) => existsSync(join(this.pathOf(artifact), name)));
+  }
+
+  /** Moves a finished folder in. `rows` gives the row count of each shard, for a table. */
+  add(folder: string, rows?: Readonly<Record<string, number>>): Effect.Effect<Artifact, Problem> {
+    return attempt(async () => {
+      const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+      const names = entries.filter((entry) => entry.isFile()).map((e) => relative(folder, join(e.parentPath, e.name)));
+      const files: StoredFile[] = [];
+      for (const name of names.sort()) {
+        const path = join(folder, name);
+        await using handle = await open(path, "r+");
+        await handle.sync();
+        files.push({ name, hash: await hashFile(path), bytes: (await stat(path)).size, rows: rows?.[name] });
+      }
+      return this.#enter(folder, files);
+    });
+  }
+
+  /** Joins stored shards into one table, by way of the new folder `scratch`, without copying where links work. */
+  join(parts: readonly Artifact[], scratch: string): Effect.Effect<Artifact, Problem> {
+    return attempt(async () => {
+      await mkdir(scratch, { recursive: true });
+      for (const part of parts) {
+        for (const { name } of part.files) {
+          const [from, to] = [join(this.pathOf(part), name), join(scratch, name)];
+          await link(from, to).catch(() => copyFile(from, to));
+        }
+      }
+      return this.#enter(
+        scratch,
+        parts.flatMap((part) => part.files),
+      );
+    });
+  }
+
+  async #enter(folder: string, files: readonly StoredFile[]): Promise<Artifact> {
+    const isTable = files.some((file) => file.rows !== undefined);
+    const artifact: Artifact = {
+      hash: hashValue(files.map(({ name, hash }) => [name, hash])),
+      rows: isTable ? files.reduce((sum, file) => sum + (file.rows ?? 0), 0) : undefined,
+      files,
+    };
+    const home = this.pathOf(artifact);
+    await mkdir(dirname(home), { recursive: true });
+    await unless(["ENOTEMPTY", "EEXIST"], rename(folder, home));
+    // The same content was there already. Put back any file that it has lost.
+    for (const { name } of files.filter((file) => !existsSync(join(home, file.name)))) {
+      await mkdir(dirname(join(home, name)), { recursive: true });
+      await rename(join(folder, name), join(home, name));
+    }
+    return artifact;
+  }
+}
+
+/** Refuses a store of a newer format. With `create` false it writes nothing, and a missing store reads as empty. */
+export const openStore = Effect.fnUntraced(function* (
+  root: string,
+  options: { readonly create: boolean },
+): Effect.fn.Return<Store, Problem> {
+  const store = new Store(root);
+  const format = yield* readJson<{ version: number }>(store.path("format.json"));
+  if (format !== undefined && format.version !== formatVersion) {
+    const versions = `has format version ${format.version}, and this Sunto reads version ${formatVersion}`;
+    return yield* new InputError({ message: `The store ${store.root} ${versions}. Upgrade, or name another --store.` });
+  }
+  if (format === undefined && options.create) yield* writeJson(store.path("format.json"), { version: formatVersion });
+  return store;
+});

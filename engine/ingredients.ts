@@ -1,0 +1,105 @@
+/** Gathers what keys are made of: each step's code and sources before a run starts, and its inputs as they appear. */
+import * as Effect from "effect/Effect";
+import { hashValue } from "../artifacts/hashes.ts";
+import type { Artifact, Store } from "../artifacts/store.ts";
+import { InputError, type Problem } from "../schemas/errors.ts";
+import { type Code, createCodeReader, engineVersion } from "./code.ts";
+import { describeChanges, type Ingredients } from "./keys.ts";
+import type { Resolved, Source, SourceTools, Step } from "./pipeline.ts";
+import { findLatest, type Result } from "./results.ts";
+import type { Selection } from "./selection.ts";
+
+const defaultShards = 8;
+
+export interface Workspace extends SourceTools {
+  readonly store: Store;
+  /** What tensor stages run on, for their keys: libtensorflow's version and the kind of device. */
+  readonly tensorRuntime: Readonly<Record<string, string>>;
+}
+
+/** All that is known of a run before it starts. */
+export interface Survey extends Workspace {
+  readonly selection: Selection;
+  readonly code: ReadonlyMap<Step, Code>;
+  readonly sources: ReadonlyMap<Source, Resolved>;
+}
+
+/** Fails, before anything runs, on a missing file or a repository that cannot be had. */
+export const surveyRun = Effect.fnUntraced(function* (
+  workspace: Workspace,
+  selection: Selection,
+): Effect.fn.Return<Survey, Problem> {
+  const readCode = createCodeReader(workspace.hashes);
+  const [code, sources] = [new Map<Step, Code>(), new Map<Source, Resolved>()];
+  for (const step of selection.needed) {
+    code.set(step, yield* readCode(step.stage.module));
+    for (const wire of Object.values(step.inputs)) {
+      if ("resolve" in wire && !sources.has(wire)) sources.set(wire, yield* wire.resolve(workspace));
+    }
+  }
+  return { ...workspace, selection, code, sources };
+});
+
+/** Pins hold for one step under the settings that it had when they were chosen. */
+export function pinName(step: Step): string {
+  return `${step.id}@${hashValue(step.settings).slice(0, 8)}`;
+}
+
+export interface Work {
+  readonly whole: Ingredients;
+  /** One for each shard, if the stage runs by shard. */
+  readonly parts: readonly Ingredients[];
+  /** The inputs that come from other steps. */
+  readonly artifacts: Readonly<Record<string, Artifact>>;
+}
+
+/** Inputs whose steps have no result yet are left out. */
+export function describeWork(survey: Survey, step: Step, results: ReadonlyMap<Step, Result>): Work {
+  const artifacts: Record<string, Artifact> = {};
+  const inputs: Record<string, string> = {};
+  for (const [name, wire] of Object.entries(step.inputs)) {
+    const artifact = "step" in wire ? results.get(wire.step)?.outputs[wire.name] : undefined;
+    const hash = "step" in wire ? artifact?.hash : survey.sources.get(wire)?.hash;
+    if (artifact) artifacts[name] = artifact;
+    if (hash) inputs[name] = hash;
+  }
+
+  const { shardBy = [], resources, name: stage } = step.stage;
+  const sharded = shardBy.filter((name) => name in artifacts);
+  const [byShard, ...others] = new Set(sharded.map((name) => artifacts[name].files.length));
+  if (others.length > 0) {
+    throw new InputError({ message: `${shardBy.join(" and ")} must have the same number of shards.` });
+  }
+  const inherited = Object.values(artifacts).find((input) => input.rows !== undefined && input.files.length > 1);
+  const { modules, libraries } = survey.code.get(step) as Code;
+  const whole: Ingredients = {
+    stage,
+    settings: { ...step.settings, ...survey.pins.get<object>(pinName(step)) },
+    inputs,
+    shards: byShard ?? step.shards ?? inherited?.files.length ?? defaultShards,
+    modules,
+    libraries: { ...libraries, ...(resources?.tensors ? survey.tensorRuntime : {}), engine: String(engineVersion) },
+  };
+  const parts = Array.from({ length: byShard ?? 0 }, (_, shard) => ({
+    ...whole,
+    shard,
+    inputs: { ...inputs, ...Object.fromEntries(sharded.map((name) => [name, artifacts[name].files[shard].hash])) },
+  }));
+  return { whole, parts, artifacts };
+}
+
+/** Why a step with no stored result has to run. */
+export const explainRun = Effect.fnUntraced(function* (
+  survey: Survey,
+  step: Step,
+  now: Ingredients,
+): Effect.fn.Return<string, Problem> {
+  const latest = yield* findLatest(survey.store, step.id);
+  const changes = latest ? describeChanges(latest.ingredients, now) : ["first run"];
+  if (survey.selection.forced.has(step)) return ["forced", ...changes].join("; ");
+  return changes.join("; ") || "its stored output is missing";
+});
+
+export function explainReuse(result: Result): string {
+  return result.trusted === undefined ? "up to date" : `trusted across ${result.trusted}`;
+}

@@ -1,0 +1,44 @@
+/** What a run would do, and why, from the store alone. It runs nothing and writes nothing. */
+import * as Effect from "effect/Effect";
+import type { Problem } from "../schemas/errors.ts";
+import { describeWork, explainReuse, explainRun, type Survey } from "./ingredients.ts";
+import { describeChanges, listSome } from "./keys.ts";
+import { parentsOf, type Step } from "./pipeline.ts";
+import { findLatest, findResult, type Result } from "./results.ts";
+import { notSelected, reportStep, type StepReport } from "./step-report.ts";
+
+export const planRun = Effect.fnUntraced(function* (survey: Survey): Effect.fn.Return<StepReport[], Problem> {
+  const { store, selection } = survey;
+  const results = new Map<Step, Result>();
+
+  const planStep = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<StepReport, Problem> {
+    if (!selection.needed.includes(step)) return notSelected(step);
+    const { whole, parts } = describeWork(survey, step, results);
+    const [forced, trusted] = [selection.forced.has(step), selection.trusted.has(step)];
+    const waitsFor = parentsOf(step).filter((parent) => !results.has(parent));
+    const found = forced || waitsFor.length > 0 ? undefined : yield* findResult(store, whole, trusted);
+    if (found) {
+      results.set(step, found);
+      return reportStep(store, step, found, { ran: 0, cached: parts.length || 1 }, explainReuse(found));
+    }
+
+    const latest = yield* findLatest(store, step.id);
+    const stale = { id: step.id, status: "stale", seconds: latest?.seconds ?? null, outputs: {}, notes: [] } as const;
+    if (waitsFor.length > 0) {
+      // Its inputs are not known yet, so only its own changes are. If it has none, it may turn out to be cached.
+      const old = latest?.ingredients;
+      const own = old ? describeChanges(old, { ...whole, inputs: old.inputs, shards: old.shards }) : ["first run"];
+      const waiting = `waits for ${listSome(waitsFor.map((parent) => parent.id))}`;
+      return { ...stale, reason: [...(forced ? ["forced"] : []), ...own, waiting].join("; "), shards: null };
+    }
+    const stored = forced ? [] : yield* Effect.forEach(parts, (part) => findResult(store, part, trusted));
+    const [total, cached] = [parts.length || 1, stored.filter(Boolean).length];
+    return {
+      ...stale,
+      reason: yield* explainRun(survey, step, whole),
+      seconds: latest ? (latest.seconds * (total - cached)) / total : null,
+      shards: { ran: total - cached, cached },
+    };
+  });
+  return yield* Effect.forEach(selection.all, planStep);
+});

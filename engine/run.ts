@@ -1,0 +1,96 @@
+/** Runs a pipeline: each step as soon as its parents are done. A failed step stops only what depends on it. */
+import { randomBytes } from "node:crypto";
+import * as Cause from "effect/Cause";
+import * as Effect from "effect/Effect";
+import * as Fiber from "effect/Fiber";
+import { writeJson } from "../artifacts/files.ts";
+import { InputError, type Problem, toProblem } from "../schemas/errors.ts";
+import type { Executor } from "./executor.ts";
+import type { Survey } from "./ingredients.ts";
+import { parentsOf, type Step } from "./pipeline.ts";
+import { planRun } from "./plan.ts";
+import type { Result } from "./results.ts";
+import { notSelected, type StepReport, withoutResult } from "./step-report.ts";
+import { runStep } from "./step-run.ts";
+
+export interface RunObserver {
+  progress(id: string, share: number, detail?: string): void;
+  finished(report: StepReport): void;
+}
+
+export interface Run {
+  /** Sorts by the time that the run began. */
+  readonly run: string;
+  readonly stages: readonly StepReport[];
+}
+
+const refuseStaleInputs = Effect.fnUntraced(function* (survey: Survey) {
+  const frozen = new Set([...survey.selection.frozen].map((step) => step.id));
+  const stale = (yield* planRun(survey)).filter((step) => step.status === "stale" && frozen.has(step.id));
+  if (stale.length === 0) return;
+  const list = stale.map((step) => `  ${step.id} (${step.reason})`).join("\n");
+  return yield* new InputError({
+    message: `--only needs inputs that are not up to date:\n${list}\nUse --until instead, to run them too.`,
+  });
+});
+
+/** `request` says what was asked for, and goes into the run's record, which is kept even if the run is interrupted. */
+export const runPipeline = Effect.fnUntraced(function* (
+  survey: Survey,
+  executor: Executor,
+  observer: RunObserver,
+  request: object,
+): Effect.fn.Return<Run, Problem> {
+  const { selection, store } = survey;
+  if (selection.frozen.size > 0) yield* refuseStaleInputs(survey);
+  const started = new Date().toISOString();
+  const run = `${started.replace(/[-:.Z]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
+  const results = new Map<Step, Result>();
+  const reports = new Map<Step, StepReport>();
+
+  const settle = Effect.fnUntraced(function* (step: Step) {
+    const blocker = parentsOf(step).find((parent) => !results.has(parent));
+    if (blocker) {
+      const { status, reason } = reports.get(blocker) as StepReport;
+      return withoutResult(step, "skipped", status === "failed" ? `${blocker.id} failed` : reason);
+    }
+    let began: number | undefined;
+    const report = yield* runStep(survey, executor, step, results, (share, detail) => {
+      began ??= Date.now();
+      observer.progress(step.id, share, detail);
+    }).pipe(
+      Effect.catchCause((cause) => {
+        const problem = toProblem(Cause.squash(cause));
+        const badInput = problem._tag === "InputError" || undefined;
+        return Effect.succeed({ ...withoutResult(step, "failed", problem.message), badInput });
+      }),
+    );
+    return { ...report, seconds: began === undefined ? 0 : (Date.now() - began) / 1000 };
+  });
+
+  const fibers = new Map<Step, Fiber.Fiber<void>>();
+  const schedule = Effect.gen(function* () {
+    for (const step of selection.needed) {
+      const fiber = yield* Effect.forkChild(
+        Effect.gen(function* () {
+          yield* Fiber.joinAll(parentsOf(step).map((parent) => fibers.get(parent) as Fiber.Fiber<void>));
+          const report = yield* settle(step);
+          reports.set(step, report);
+          observer.finished(report);
+        }),
+      );
+      fibers.set(step, fiber);
+    }
+    yield* Fiber.joinAll([...fibers.values()]);
+  });
+
+  const listStages = (): StepReport[] =>
+    selection.all.map(
+      (step) =>
+        reports.get(step) ?? (fibers.has(step) ? withoutResult(step, "skipped", "interrupted") : notSelected(step)),
+    );
+  yield* Effect.onExit(schedule, () =>
+    writeJson(store.path("runs", `${run}.json`), { run, started, ...request, stages: listStages() }),
+  );
+  return { run, stages: listStages() };
+});

@@ -1,0 +1,53 @@
+/** What a run or a plan says of one step. This is the shape that --json prints and that a run's record keeps. */
+import type { Store } from "../artifacts/store.ts";
+import { keyName, keyOf } from "./keys.ts";
+import type { Step } from "./pipeline.ts";
+import type { Result } from "./results.ts";
+
+export interface ShardCounts {
+  readonly ran: number;
+  readonly cached: number;
+}
+
+export interface StepReport {
+  readonly id: string;
+  readonly status: "ran" | "cached" | "failed" | "skipped" | "stale";
+  readonly reason: string;
+  /** In a plan, an estimate from earlier runs. */
+  readonly seconds: number | null;
+  readonly shards: ShardCounts | null;
+  readonly outputs: Readonly<Record<string, { readonly hash: string; readonly rows?: number; readonly path: string }>>;
+  readonly notes: readonly string[];
+  readonly key?: string;
+  /** Its outputs were made by other code, and kept by --trust. */
+  readonly trusted?: true;
+  /** It failed because of the user's files or settings. */
+  readonly badInput?: true;
+}
+
+export function reportStep(store: Store, step: Step, result: Result, shards: ShardCounts, reason: string): StepReport {
+  const described = step.stage.describe?.(result.counts, result.ingredients.settings);
+  const outputs = Object.entries(result.outputs).map(([name, artifact]) => [
+    name,
+    { hash: artifact.hash, rows: artifact.rows, path: store.pathOf(artifact) },
+  ]);
+  return {
+    id: step.id,
+    status: shards.ran > 0 ? "ran" : "cached",
+    reason,
+    seconds: 0,
+    shards,
+    outputs: Object.fromEntries(outputs),
+    notes: described ? [...result.notes, described] : result.notes,
+    key: keyName(keyOf(result.ingredients)),
+    trusted: result.trusted === undefined ? undefined : true,
+  };
+}
+
+export function withoutResult(step: Step, status: "failed" | "skipped", reason: string): StepReport {
+  return { id: step.id, status, reason, seconds: 0, shards: { ran: 0, cached: 0 }, outputs: {}, notes: [] };
+}
+
+export function notSelected(step: Step): StepReport {
+  return withoutResult(step, "skipped", "not selected");
+}

@@ -1,0 +1,155 @@
+/** Brings one step up to date: reuses its result, or runs what is missing of it under each key's lock. */
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
+import { listFolder } from "../artifacts/files.ts";
+import { holdLock } from "../artifacts/locks.ts";
+import type { Artifact } from "../artifacts/store.ts";
+import { attempt, InputError, type Problem } from "../schemas/errors.ts";
+import type { Code } from "./code.ts";
+import type { Executor } from "./executor.ts";
+import { describeWork, explainReuse, explainRun, pinName, type Survey } from "./ingredients.ts";
+import { type Ingredients, keyName, keyOf } from "./keys.ts";
+import type { Resolved, Step } from "./pipeline.ts";
+import { findResult, markLatest, type Outcome, type Result, saveResult } from "./results.ts";
+import { reportStep, type StepReport } from "./step-report.ts";
+import type { Progress, TaskInput } from "./task.ts";
+
+/** What a worker needs when its stage does not say. */
+const baseMemory = 300e6;
+
+export const runStep = Effect.fnUntraced(function* (
+  survey: Survey,
+  executor: Executor,
+  step: Step,
+  results: Map<Step, Result>,
+  progress: Progress,
+): Effect.fn.Return<StepReport, Problem> {
+  const { store, selection } = survey;
+  const { stage } = step;
+  const { whole, parts, artifacts } = describeWork(survey, step, results);
+  const sources = Object.entries(step.inputs).flatMap(([name, wire]) =>
+    "resolve" in wire ? [{ name, wire, resolved: survey.sources.get(wire) as Resolved }] : [],
+  );
+  const shares = new Map<Ingredients, number>();
+  let ran = 0;
+
+  const lookUp = (ingredients: Ingredients): Effect.Effect<Result | undefined, Problem> =>
+    selection.forced.has(step) ? Effect.undefined : findResult(store, ingredients, false);
+
+  /** The result of a key: stored, or else made by `make` while no other process can. */
+  const obtain = Effect.fnUntraced(function* (
+    ingredients: Ingredients,
+    make: (workFolder: string) => Effect.Effect<Omit<Result, "stored" | "ingredients">, Problem>,
+  ) {
+    const stored = yield* lookUp(ingredients);
+    if (stored) return stored;
+    const name = keyName(keyOf(ingredients));
+    yield* holdLock(store.path("locks", name), () => progress(0, "waiting for another run that is making it"));
+    const meanwhile = yield* lookUp(ingredients);
+    if (meanwhile) return meanwhile;
+
+    const workFolder = store.path("work", name);
+    const remove = (path: string): Effect.Effect<void, Problem> =>
+      attempt(() => rm(path, { recursive: true, force: true }));
+    for (const left of yield* listFolder(workFolder)) if (left !== "checkpoints") yield* remove(join(workFolder, left));
+    const outcome = yield* make(workFolder);
+    const result = yield* saveResult(store, { ...outcome, ingredients });
+    yield* remove(workFolder);
+    return result;
+  }, Effect.scoped);
+
+  const fetchSources = yield* Effect.cached(
+    Effect.forEach(sources, ({ resolved }) => resolved.fetch((share) => progress(share, "downloading"))),
+  );
+
+  const locateInputs = Effect.fnUntraced(function* (shard: number | undefined) {
+    const inputs: Record<string, TaskInput> = {};
+    const bytes: Record<string, number> = {};
+    for (const [i, fetched] of (yield* fetchSources).entries()) {
+      inputs[sources[i].name] = { place: fetched.place };
+      bytes[sources[i].name] = fetched.bytes;
+    }
+    for (const [name, artifact] of Object.entries(artifacts)) {
+      const folder = store.pathOf(artifact);
+      const files = shard !== undefined && stage.shardBy?.includes(name) ? [artifact.files[shard]] : artifact.files;
+      const rows = files.reduce((sum, file) => sum + (file.rows ?? 0), 0);
+      const paths = files.map((file) => join(folder, file.name));
+      inputs[name] = artifact.rows === undefined ? { place: folder } : { files: paths, rows };
+      bytes[name] = files.reduce((sum, file) => sum + file.bytes, 0);
+    }
+    return { inputs, bytes };
+  });
+
+  const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
+    const trustable = selection.trusted.has(step) && !selection.forced.has(step);
+    const trusted = trustable ? yield* findResult(store, ingredients, true) : undefined;
+    if (trusted) return trusted;
+
+    const { settings, shard, shards } = ingredients;
+    const { inputs, bytes } = yield* locateInputs(shard);
+    const unsharded = Record.filter(whole.inputs, (_, name) => !stage.shardBy?.includes(name));
+    const memoFolder = store.path("memo", keyName(keyOf({ ...whole, inputs: unsharded, shards: 0 })));
+    const code = (survey.code.get(step) as Code).paths;
+    const outcome = yield* executor.execute(
+      {
+        stage: stage.name,
+        module: stage.module,
+        code,
+        settings,
+        inputs,
+        shards,
+        shard,
+        store: store.root,
+        workFolder,
+        memoFolder,
+      },
+      { tensors: stage.resources?.tensors ?? false, memory: baseMemory + (stage.resources?.memory?.(bytes) ?? 0) },
+      (share, detail) => {
+        shares.set(ingredients, share);
+        progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
+      },
+    );
+    for (const { name, wire, resolved } of sources) {
+      if ((yield* wire.resolve(survey)).hash !== resolved.hash) {
+        return yield* new InputError({ message: `Its input "${name}" changed while it was being read. Run again.` });
+      }
+    }
+    ran++;
+    return outcome;
+  });
+
+  const executeParts = Effect.fnUntraced(function* (workFolder: string) {
+    const obtainPart = (part: Ingredients): Effect.Effect<Result, Problem> =>
+      obtain(part, (folder) => execute(part, folder)).pipe(Effect.tap(() => Effect.sync(() => shares.set(part, 1))));
+    const done = yield* Effect.forEach(parts, obtainPart, { concurrency: "unbounded" });
+    const outputs: Record<string, Artifact> = {};
+    for (const name of Object.keys(stage.outputs)) {
+      const shards = done.map((part) => part.outputs[name]);
+      outputs[name] = yield* store.join(shards, join(workFolder, name));
+    }
+    return { ...sumOutcomes(done), outputs, trusted: done.find((part) => part.trusted !== undefined)?.trusted };
+  });
+
+  const result = yield* obtain(whole, (folder) => (parts.length > 0 ? executeParts(folder) : execute(whole, folder)));
+  if (result.pinned) {
+    // The next run will have these values among its settings, and must find the same result under that key.
+    yield* survey.pins.set(pinName(step), result.pinned);
+    const ingredients = { ...whole, settings: { ...whole.settings, ...result.pinned } };
+    yield* saveResult(store, { ...result, ingredients, pinned: undefined });
+  }
+  const reason = ran > 0 ? yield* explainRun(survey, step, whole) : explainReuse(result);
+  yield* markLatest(store, step.id, result);
+  results.set(step, result);
+  return reportStep(store, step, result, { ran, cached: (parts.length || 1) - ran }, reason);
+});
+
+function sumOutcomes(parts: readonly Outcome[]): Omit<Outcome, "outputs"> {
+  const counts: Record<string, number> = {};
+  for (const [name, amount] of parts.flatMap((part) => Object.entries(part.counts))) {
+    counts[name] = (counts[name] ?? 0) + amount;
+  }
+  const seconds = parts.reduce((sum, part) => sum + part.seconds, 0);
+  return { counts, seconds, notes: [...new Set(parts.flatMap((part) => part.notes))] };
+}

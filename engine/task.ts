@@ -1,0 +1,124 @@
+/** A task is one stage, or one shard of it, described in JSON so that any process that sees the store can do it. */
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import { collectRows, openShards, readShards, type ShardWriter } from "../artifacts/shards.ts";
+import { type Artifact, Store } from "../artifacts/store.ts";
+import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
+import { factsOf } from "./code.ts";
+import { openFileHashes } from "./file-hashes.ts";
+import type { TableReader } from "./ports.ts";
+import type { Outcome } from "./results.ts";
+import { Checkpoints, Memo, openMemo, PageArchive } from "./services.ts";
+import { loadStage, type Stage } from "./stage.ts";
+
+export type TaskInput = { readonly files: readonly string[]; readonly rows: number } | { readonly place: unknown };
+
+export interface Task {
+  readonly stage: string;
+  readonly module: string;
+  /** The hash of each module when the key was made. */
+  readonly code: Readonly<Record<string, string>>;
+  readonly settings: object;
+  readonly inputs: Readonly<Record<string, TaskInput>>;
+  readonly shards: number;
+  readonly shard?: number;
+  readonly store: string;
+  /** A folder of this key's own, which is deleted once its result is stored. */
+  readonly workFolder: string;
+  readonly memoFolder: string;
+}
+
+export type Progress = (share: number, detail?: string) => void;
+
+const checked = new Set<string>();
+
+/** A module edited during a long run would otherwise store its results under the old code's key. */
+const checkCode = Effect.fnUntraced(function* (store: Store, task: Task) {
+  const unchecked = Object.entries(task.code).filter(([path]) => !checked.has(path));
+  if (unchecked.length === 0) return;
+  const hashes = yield* openFileHashes(store);
+  for (const [path, hash] of unchecked) {
+    if ((yield* factsOf(hashes, path)).hash !== hash) {
+      return yield* new WorkError({ message: `${path} was edited during this run. Run again.` });
+    }
+  }
+  for (const [path] of unchecked) checked.add(path);
+});
+
+function openInput(input: TaskInput): unknown {
+  if ("place" in input) return input.place;
+  const reader: TableReader<object> = {
+    rows: input.rows,
+    batches: readShards(input.files),
+    select: (...names) => readShards(input.files, names),
+    all: collectRows(readShards(input.files)),
+  };
+  return reader;
+}
+
+function openInputs(stage: Stage, task: Task): Record<string, unknown> {
+  const membersOf = (name: string): [string, unknown][] =>
+    Object.entries(task.inputs)
+      .filter(([path]) => path.startsWith(`${name}/`))
+      .map(([path, input]) => [path.slice(name.length + 1), openInput(input)]);
+  return Object.fromEntries(
+    Object.entries(stage.inputs).map(([name, port]) => [
+      name,
+      port.kind === "many" ? Object.fromEntries(membersOf(name)) : openInput(task.inputs[name]),
+    ]),
+  );
+}
+
+/** Runs the stage's body and moves its outputs into the store. */
+export const performTask = Effect.fnUntraced(function* (
+  task: Task,
+  progress: Progress,
+): Effect.fn.Return<Outcome, Problem> {
+  const store = new Store(task.store);
+  yield* checkCode(store, task);
+  const stage = yield* attempt(() => loadStage(task.module, task.stage));
+  const started = performance.now();
+
+  const checkpoints = join(task.workFolder, "checkpoints");
+  yield* attempt(() => mkdir(checkpoints, { recursive: true }));
+  const drafts = yield* attempt(() => mkdtemp(join(task.workFolder, "outputs-")));
+  const writers: Record<string, ShardWriter | string> = {};
+  for (const [name, port] of Object.entries(stage.outputs)) {
+    const folder = join(drafts, name);
+    yield* attempt(() => mkdir(folder));
+    const count = port.kind === "table" && port.columns.some((column) => column.name === "id") ? task.shards : 1;
+    const shards = task.shard === undefined ? Array.from({ length: count }, (_, shard) => shard) : [task.shard];
+    writers[name] = port.kind === "table" ? yield* openShards(folder, port, shards) : folder;
+  }
+
+  const counts: Record<string, number> = {};
+  const notes: string[] = [];
+  let pinned: object | undefined;
+  yield* stage
+    .run({
+      inputs: openInputs(stage, task),
+      outputs: writers as never,
+      settings: task.settings,
+      progress,
+      count: (name, amount = 1) => {
+        counts[name] = (counts[name] ?? 0) + amount;
+      },
+      note: (text) => notes.push(text),
+      pin: (values) => {
+        pinned = values;
+      },
+    })
+    .pipe(
+      Effect.provideService(Checkpoints, { folder: checkpoints }),
+      Effect.provideService(PageArchive, { folder: store.path("archive") }),
+      Effect.provideService(Memo, openMemo(task.memoFolder)),
+      Effect.scoped,
+    );
+
+  const outputs: Record<string, Artifact> = {};
+  for (const [name, writer] of Object.entries(writers)) {
+    outputs[name] = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
+  }
+  return { outputs, counts, notes, pinned, seconds: (performance.now() - started) / 1000 };
+});
