@@ -10,10 +10,11 @@ export class WorkError extends Schema.TaggedError<WorkError>()("WorkError", { me
 
 export type Problem = InputError | WorkError;
 
-/** Keeps a known problem as it is, and gives any other thrown value its message. */
+/** Keeps a known problem as it is, and gives any other thrown value its message (with SUNTO_DEBUG, its stack). */
 export function toProblem(cause: unknown): Problem {
   if (cause instanceof InputError || cause instanceof WorkError) return cause;
-  return new WorkError({ message: cause instanceof Error ? cause.message : String(cause) });
+  if (!(cause instanceof Error)) return new WorkError({ message: String(cause) });
+  return new WorkError({ message: (process.env.SUNTO_DEBUG && cause.stack) || cause.message });
 }
 
 /** A promise as an Effect whose rejection is a problem. */

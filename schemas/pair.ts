@@ -20,6 +20,8 @@ export const Pair = Schema.Struct({
   topic: Schema.NullOr(Schema.String),
   /** The split that the dataset's publisher put the row in, if any. */
   split: Schema.NullOr(SplitName),
+  /** What took the row from its web page; null for a row that came from a file. */
+  extractor: Schema.NullOr(Schema.String),
 });
 export type Pair = typeof Pair.Type;
 
