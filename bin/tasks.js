@@ -1,4 +1,5 @@
 /** The developers' commands behind `npm test`, `npm run lint` and the like. Each does its own set-up. */
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { packageFolder } from "./setup/cache.js";
 import { provideDependencies } from "./setup/dependencies.js";
@@ -21,7 +22,7 @@ await launch(async () => {
 
   const tensors = await provideTensorRuntime(chooseTensorRuntime("cpu"));
   const python = process.env.SUNTO_TEST_PYTHON || (await providePeers());
-  const options = args.filter((arg) => arg.startsWith("-"));
+  const options = [`--test-concurrency=${availableParallelism()}`, ...args.filter((arg) => arg.startsWith("-"))];
   const files = args.filter((arg) => !arg.startsWith("-"));
   return {
     program: node,

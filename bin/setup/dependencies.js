@@ -37,5 +37,4 @@ export const installPackages = (node, folder) =>
   runNpm(node, folder, ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"]);
 
 /** @param {string} node @param {string} folder @param {string[]} args */
-export const runNpm = (node, folder, args) =>
-  runProgram("npm", ["--prefix", folder, ...args], { cwd: folder, env: prependPath(node) });
+export const runNpm = (node, folder, args) => runProgram("npm", args, { cwd: folder, env: prependPath(node) });

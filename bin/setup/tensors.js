@@ -49,12 +49,24 @@ function describeBuild({ name, recipe }) {
   return { tensorflow: name, folder: locatePart("tensors", recipe, lock) };
 }
 
+/** @type {Map<string, Promise<Record<string, string>>>} */
+const provided = new Map();
+
 /**
- * Installs the runtime if need be, and gives the variables to add to a tensor process's environment.
+ * Installs the runtime if need be, and gives the variables to add to a tensor process's environment. All the calls
+ * that one process makes for a runtime share one attempt.
  * @param {TensorRuntime} runtime
  * @returns {Promise<Record<string, string>>}
  */
-export async function provideTensorRuntime(runtime) {
+export function provideTensorRuntime(runtime) {
+  const key = JSON.stringify(runtime);
+  const variables = provided.get(key) ?? prepareRuntime(runtime);
+  provided.set(key, variables);
+  return variables;
+}
+
+/** @param {TensorRuntime} runtime */
+async function prepareRuntime(runtime) {
   if (runtime.warning) console.error(runtime.warning);
   if (!isComplete(runtime.folder)) await installRuntime(runtime);
   // The driver can change after set-up, and the binding takes the CPU without a word when CUDA does not start.
@@ -74,7 +86,7 @@ async function installRuntime(runtime) {
     await installPackages(node, folder);
     if (tools) await compileBinding(tools.compiler, tools.library, folder);
     else await runNpm(node, folder, ["run", "fetch-stock-library"]);
-    await probeRuntime(runtime);
+    await probeRuntime(node, runtime);
   });
 }
 
@@ -84,7 +96,7 @@ async function installRuntime(runtime) {
  * @returns {Promise<string>} the version that the library reports
  */
 export async function checkTensorRuntime(runtime) {
-  const { version, device } = await probeRuntime(runtime).catch((cause) => {
+  const { version, device } = await probeRuntime(process.execPath, runtime).catch((cause) => {
     throw new Error(`The tensor runtime does not load: ${cause.message}\nDelete ${runtime.folder} to set it up anew.`);
   });
   if (device === runtime.device) return version;
@@ -95,12 +107,13 @@ export async function checkTensorRuntime(runtime) {
 }
 
 /**
+ * @param {string} node
  * @param {TensorRuntime} runtime
  * @returns {Promise<{ version: string, device: string }>}
  */
-async function probeRuntime(runtime) {
+async function probeRuntime(node, runtime) {
   const env = { ...process.env, ...listVariables(runtime), CUDA_VISIBLE_DEVICES: runtime.gpus[0] ?? "-1" };
-  return JSON.parse(await runProgram(await provideNode(), ["--no-deprecation", join(manifests, "probe.js")], { env }));
+  return JSON.parse(await runProgram(node, ["--no-deprecation", join(manifests, "probe.js")], { env }));
 }
 
 /** @param {TensorRuntime} runtime */
