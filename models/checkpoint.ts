@@ -1,0 +1,37 @@
+/** A training run's state on disk: weights, moments and history in one file, which replaces the last one atomically. */
+import { existsSync } from "node:fs";
+import { type Optimizer, readVariable } from "./optimizer.ts";
+import { type FloatSource, openSafetensors, type StoredTensor, writeSafetensors } from "./safetensors.ts";
+import { own, read, type Tensor } from "./tensor.ts";
+import { loadTensor } from "./weights.ts";
+
+export interface HistoryRow {
+  readonly step: number;
+  /** Epochs done, with their fraction. */
+  readonly epoch: number;
+  readonly trainLoss: number | null;
+  readonly validationLoss: number | null;
+  readonly learningRate: number;
+}
+
+export function saveCheckpoint(path: string, { variables }: Optimizer, history: readonly HistoryRow[]): void {
+  own(() => {
+    const values = Object.fromEntries([...variables].map(([name, variable]) => [name, readVariable(variable)]));
+    saveTensors(path, values, { history: JSON.stringify(history) });
+  });
+}
+
+/** Restores the optimiser and its weights, and returns the history; none when there is no checkpoint. */
+export function restoreCheckpoint(path: string, optimizer: Optimizer): HistoryRow[] {
+  if (!existsSync(path)) return [];
+  const { tensors, metadata } = openSafetensors(path);
+  optimizer.restore((name) => loadTensor(tensors.get(name) as StoredTensor));
+  return JSON.parse(metadata.history);
+}
+
+export function saveTensors(path: string, tensors: Record<string, Tensor>, metadata?: Record<string, string>): void {
+  const sources = new Map<string, FloatSource>();
+  for (const [name, tensor] of Object.entries(tensors))
+    sources.set(name, { shape: tensor.shape, read: () => read(tensor) });
+  writeSafetensors(path, sources, metadata);
+}

@@ -1,0 +1,39 @@
+/** Dropout from TensorFlow's stateless generator: a mask depends on the seed and its turn alone, so a resumed run draws the same. */
+import { differentiable } from "./tape.ts";
+import { cast, countElements, DType, integer, integers, multiply, reshape, run, scope, type Tensor } from "./tensor.ts";
+
+export interface Noise {
+  /** What the kept values are multiplied by. */
+  readonly gain: number;
+  /** A new boolean mask, true where a value is kept. */
+  draw(shape: readonly number[]): Tensor;
+}
+
+/** The noise of one forward pass; none at a rate of 0. */
+export function createNoise(rate: number, seed: number): Noise | undefined {
+  if (rate === 0) return undefined;
+  let turn = 0;
+  // Drawing is the costly part, so each 32-bit number decides two values.
+  const dropped = Math.min(Math.round(rate * 2 ** 16), 2 ** 16 - 1);
+  const draw = (shape: readonly number[]): Tensor => {
+    const count = countElements(shape);
+    const words = run("StatelessRandomUniformFullInt", [integers([Math.ceil(count / 2)]), integers([seed, turn++])], {
+      dtype: DType.int32,
+    });
+    const halves = reshape(run("Bitcast", [words], { type: DType.int16 }), [-1]);
+    const values = reshape(run("Slice", [halves, integers([0]), integers([count])]), shape);
+    return run("GreaterEqual", [values, cast(integer(dropped - 2 ** 15), DType.int16)]);
+  };
+  return { gain: 1 / (1 - dropped / 2 ** 16), draw: (shape) => scope(() => draw(shape)) };
+}
+
+export const applyMask = (x: Tensor, mask: Tensor): Tensor => scope(() => multiply(x, cast(mask, DType.float32)));
+
+export function dropout(x: Tensor, noise: Noise | undefined): Tensor {
+  if (!noise) return x;
+  return differentiable([x], () => {
+    const mask = noise.draw(x.shape);
+    const apply = (values: Tensor): Tensor => multiply(applyMask(values, mask), noise.gain);
+    return { output: apply(x), saved: mask, backward: (gradient) => [apply(gradient)] };
+  });
+}

@@ -1,0 +1,30 @@
+/** The small JSON files of a model's folder. */
+import { existsSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { InputError } from "../schemas/errors.ts";
+
+export type Json = Readonly<Record<string, unknown>>;
+
+/** A file's object, or undefined when there is no such file. */
+export async function readJson(folder: string, name: string): Promise<Json | undefined> {
+  const path = join(folder, name);
+  if (!existsSync(path)) return undefined;
+  const text = new TextDecoder().decode(await readFile(path));
+  return blame(path, () => JSON.parse(text));
+}
+
+export function writeJson(folder: string, name: string, json: Json): Promise<void> {
+  return writeFile(join(folder, name), `${JSON.stringify(json, null, 2)}\n`);
+}
+
+/** Turns a failure to make sense of a file into an error that names it. */
+export function blame<A>(place: string, interpret: () => A): A {
+  try {
+    return interpret();
+  } catch (cause) {
+    if (cause instanceof InputError) throw cause;
+    const reason = (cause as Error).message.replace(/\s+/g, " ");
+    throw new InputError({ message: `${place} cannot be used: ${reason}. Correct it, or download the model again.` });
+  }
+}

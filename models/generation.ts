@@ -1,0 +1,79 @@
+/** Generation settings, read from transformers' names and written back to them. */
+import * as Schema from "effect/Schema";
+import type { Json } from "./files.ts";
+import { Generation } from "./settings.ts";
+
+const Tokens = Schema.Array(Schema.Natural);
+
+const TokenRules = Schema.Struct({
+  startToken: Schema.Natural,
+  endTokens: Tokens,
+  forcedFirst: Schema.optionalKey(Schema.Natural),
+  forcedLast: Schema.optionalKey(Schema.Natural),
+  /** Sequences whose last token may not follow the others. */
+  banned: Schema.Array(Tokens),
+});
+
+export type GenerationSettings = Required<Generation> & typeof TokenRules.Type;
+
+const decodeSettings = Schema.decodeUnknownSync(Schema.Struct({ ...Generation.fields, ...TokenRules.fields }));
+
+const DEFAULTS: Required<Generation> = {
+  beams: 1,
+  maxTokens: 20,
+  minTokens: 0,
+  lengthPenalty: 1,
+  noRepeatNgram: 0,
+  repetitionPenalty: 1,
+  earlyStopping: false,
+};
+
+/** Later layers win. A model's are its config, its generation config and its summarization parameters. */
+export function readGeneration(layers: readonly Json[]): GenerationSettings {
+  const json: Json = Object.assign({}, ...layers.map(omitAbsent));
+  // `max_length` and `min_length` count the start token.
+  const lessStart = (length: unknown): unknown => (typeof length === "number" ? Math.max(length - 1, 0) : length);
+  const endTokens = [json.eos_token_id ?? 1].flat();
+  const badWords = (json.bad_words_ids ?? []) as number[][];
+  const found = omitAbsent({
+    beams: json.num_beams,
+    maxTokens: json.max_new_tokens ?? lessStart(json.max_length),
+    minTokens: json.min_new_tokens ?? lessStart(json.min_length),
+    lengthPenalty: json.length_penalty,
+    noRepeatNgram: json.no_repeat_ngram_size,
+    repetitionPenalty: json.repetition_penalty,
+    earlyStopping: json.early_stopping,
+    startToken: json.decoder_start_token_id ?? json.pad_token_id ?? 0,
+    endTokens,
+    forcedFirst: json.forced_bos_token_id,
+    forcedLast: [json.forced_eos_token_id].flat()[0],
+    banned: [
+      ...badWords.filter((word) => word.length > 1 || !endTokens.includes(word[0])),
+      ...((json.suppress_tokens ?? []) as number[]).map((token) => [token]),
+    ],
+  });
+  return { ...DEFAULTS, ...decodeSettings(found) };
+}
+
+export function overrideGeneration(settings: GenerationSettings, overrides: Generation = {}): GenerationSettings {
+  return { ...settings, ...omitAbsent(overrides) };
+}
+
+/** `beamOnly` is apart because transformers refuses to save a greedy generation config that has those settings. */
+export function writeGeneration(settings: GenerationSettings): { general: Json; beamOnly: Json } {
+  const general = omitAbsent({
+    decoder_start_token_id: settings.startToken,
+    eos_token_id: settings.endTokens.length === 1 ? settings.endTokens[0] : settings.endTokens,
+    num_beams: settings.beams,
+    max_new_tokens: settings.maxTokens,
+    min_new_tokens: settings.minTokens,
+    no_repeat_ngram_size: settings.noRepeatNgram,
+    repetition_penalty: settings.repetitionPenalty,
+    forced_bos_token_id: settings.forcedFirst,
+    forced_eos_token_id: settings.forcedLast,
+    bad_words_ids: settings.banned.length > 0 ? settings.banned : undefined,
+  });
+  return { general, beamOnly: { length_penalty: settings.lengthPenalty, early_stopping: settings.earlyStopping } };
+}
+
+const omitAbsent = (json: Json): Json => Object.fromEntries(Object.entries(json).filter(([, value]) => value != null));

@@ -1,0 +1,32 @@
+/** Teacher forcing: the decoder reads the start token and the target, one place behind. */
+import type { Noise } from "./dropout.ts";
+import { crossEntropy } from "./layers.ts";
+import { joinSequences } from "./packing.ts";
+import { scope, type Tensor } from "./tensor.ts";
+import { decode, encode, packSequences } from "./transformer.ts";
+import type { Model } from "./weights.ts";
+
+export interface Example {
+  readonly source: Int32Array;
+  readonly target: Int32Array;
+}
+
+/** [target tokens, vocabulary] */
+export function computeLogits(model: Model, batch: readonly Example[], noise?: Noise): Tensor {
+  const sources = batch.map(({ source }) => source);
+  const inputs = batch.map(({ target }) => Int32Array.of(model.startToken, ...target.subarray(0, -1)));
+  return scope(() => {
+    const memories = encode(model, sources, noise);
+    const packing = packSequences(model, inputs);
+    return decode(model, joinSequences(inputs), { packing, sources: { memories, packing }, noise });
+  });
+}
+
+/** The loss summed over the batch's target tokens. */
+export function computeLoss(model: Model, batch: readonly Example[], noise?: Noise): Tensor {
+  const labels = joinSequences(batch.map(({ target }) => target));
+  return scope(() => crossEntropy(computeLogits(model, batch, noise), labels));
+}
+
+export const countTargets = (batch: readonly Example[]): number =>
+  batch.reduce((total, { target }) => total + target.length, 0);

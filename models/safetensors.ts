@@ -1,0 +1,105 @@
+/**
+ * The safetensors format, one tensor at a time, so that a file may be of any size. Calls block, as tensor ops do:
+ * nothing can free a tensor halfway through a save. A written file appears whole or not at all.
+ */
+import { closeSync, fstatSync, fsyncSync, openSync, readSync, renameSync, writeSync } from "node:fs";
+import { blame } from "./files.ts";
+
+export interface StoredTensor {
+  /** The format's name for the type, such as F32. */
+  readonly dtype: string;
+  readonly shape: readonly number[];
+  readonly read: () => Uint8Array;
+}
+
+interface HeaderEntry {
+  readonly dtype: string;
+  readonly shape: readonly number[];
+  readonly data_offsets: readonly [number, number];
+}
+
+/** The format's own limit. */
+const MAX_HEADER = 100_000_000;
+/** One system call moves less than 2 GB. */
+const CHUNK = 2 ** 30;
+
+export function openSafetensors(path: string): {
+  tensors: Map<string, StoredTensor>;
+  metadata: Record<string, string>;
+} {
+  return blame(path, () => {
+    const size = withFile(path, "r", (file) => fstatSync(file).size);
+    const headerSize = size < 8 ? Infinity : Number(new DataView(readRange(path, 0, 8).buffer).getBigUint64(0, true));
+    if (headerSize > Math.min(size - 8, MAX_HEADER)) throw new Error("it does not begin with a safetensors header");
+    const { __metadata__: metadata = {}, ...header } = JSON.parse(
+      new TextDecoder().decode(readRange(path, 8, headerSize)),
+    );
+    const start = 8 + headerSize;
+    const tensors = new Map<string, StoredTensor>();
+    for (const [name, { dtype, shape, data_offsets }] of Object.entries<HeaderEntry>(header)) {
+      const [from, to] = data_offsets;
+      if (start + to > size) throw new Error(`it is cut short, at ${size} bytes, before the end of ${name}`);
+      tensors.set(name, { dtype, shape, read: () => readRange(path, start + from, to - from) });
+    }
+    return { tensors, metadata };
+  });
+}
+
+export interface FloatSource {
+  readonly shape: readonly number[];
+  readonly read: () => ArrayBufferView;
+}
+
+/** Writes float32 tensors. */
+export function writeSafetensors(
+  path: string,
+  tensors: ReadonlyMap<string, FloatSource>,
+  metadata: Record<string, string> = { format: "pt" },
+): void {
+  const header: Record<string, unknown> = { __metadata__: metadata };
+  let offset = 0;
+  for (const [name, { shape }] of tensors) {
+    const end = offset + shape.reduce((count, size) => count * size, 4);
+    header[name] = { dtype: "F32", shape, data_offsets: [offset, end] };
+    offset = end;
+  }
+  const json = Buffer.from(JSON.stringify(header));
+  const padded = Buffer.alloc(Math.ceil(json.length / 8) * 8, " ");
+  json.copy(padded);
+
+  withFile(`${path}.partial`, "w", (file) => {
+    writeAll(file, BigUint64Array.of(BigInt(padded.length)));
+    writeAll(file, padded);
+    for (const tensor of tensors.values()) writeAll(file, tensor.read());
+    fsyncSync(file);
+  });
+  renameSync(`${path}.partial`, path);
+}
+
+function withFile<A>(path: string, flags: string, use: (file: number) => A): A {
+  const file = openSync(path, flags);
+  try {
+    return use(file);
+  } finally {
+    closeSync(file);
+  }
+}
+
+function readRange(path: string, position: number, length: number): Uint8Array {
+  const data = new Uint8Array(length);
+  withFile(path, "r", (file) => {
+    for (let done = 0; done < length; ) {
+      const part = data.subarray(done, done + CHUNK);
+      const count = readSync(file, part, 0, part.length, position + done);
+      if (count === 0) throw new Error(`${path} became shorter while it was being read.`);
+      done += count;
+    }
+  });
+  return data;
+}
+
+function writeAll(file: number, { buffer, byteOffset, byteLength }: ArrayBufferView): void {
+  for (let done = 0; done < byteLength; ) {
+    done += writeSync(file, new Uint8Array(buffer, byteOffset + done, Math.min(byteLength - done, CHUNK)));
+  }
+}

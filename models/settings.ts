@@ -1,0 +1,38 @@
+/** What a user can set about training and generation. */
+import * as Schema from "effect/Schema";
+
+const Count = Schema.Int.check(Schema.isGreaterThan(0));
+const Positive = Schema.Finite.check(Schema.isGreaterThan(0));
+const NonNegative = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0));
+
+export const Recipe = Schema.Struct({
+  epochs: Count,
+  batchSize: Count,
+  /** Batches in one optimiser step. */
+  accumulation: Count,
+  learningRate: Positive,
+  warmupSteps: Schema.Natural,
+  weightDecay: NonNegative,
+  /** 0 turns clipping off. */
+  clipNorm: NonNegative,
+  /** null keeps the model's own rate. */
+  dropout: Schema.NullOr(NonNegative.check(Schema.isLessThan(1))),
+  /** Ends training before its epochs are over; the learning rate then reaches 0 at this step. */
+  maxSteps: Schema.NullOr(Count),
+  /** In steps; null validates after each epoch. */
+  validateEvery: Schema.NullOr(Count),
+  seed: Schema.Int,
+});
+export type Recipe = typeof Recipe.Type;
+
+/** Overrides of a model's own generation settings. Lengths count new tokens. */
+export const Generation = Schema.Struct({
+  beams: Schema.optionalKey(Count),
+  maxTokens: Schema.optionalKey(Count),
+  minTokens: Schema.optionalKey(Schema.Natural),
+  lengthPenalty: Schema.optionalKey(Schema.Finite),
+  noRepeatNgram: Schema.optionalKey(Schema.Natural),
+  repetitionPenalty: Schema.optionalKey(Positive),
+  earlyStopping: Schema.optionalKey(Schema.Union([Schema.Boolean, Schema.Literal("never")])),
+});
+export type Generation = typeof Generation.Type;

@@ -1,0 +1,62 @@
+/**
+ * Reverse-mode differentiation over fused ops. Each op states its own gradient and the few tensors that it needs;
+ * the rest is freed at once, and what was saved is freed as the backward pass goes by.
+ */
+import { add, floats, own, release, retain, scope, type Tensor } from "./tensor.ts";
+
+interface Derivative {
+  /** Every tensor that `backward` uses. */
+  readonly saved: unknown;
+  /** From the gradient of the output to those of the inputs, in their order. */
+  readonly backward: (gradient: Tensor) => readonly Tensor[];
+}
+
+interface Entry extends Derivative {
+  readonly inputs: readonly Tensor[];
+  readonly output: Tensor;
+}
+
+/** Gradients by the tensor that they belong to. The map owns its values. */
+export type Gradients = Map<Tensor, Tensor>;
+
+let tape: Entry[] | undefined;
+
+export function differentiable(inputs: readonly Tensor[], forward: () => Derivative & { output: Tensor }): Tensor {
+  return scope(() => {
+    const { output, saved, backward } = forward();
+    tape?.push({ inputs, output, saved: retain(saved), backward });
+    return output;
+  });
+}
+
+/** Adds `weight` times the gradient of a scalar loss to `gradients`, and returns the loss. */
+export function backpropagate(computeLoss: () => Tensor, weight: number, gradients: Gradients): Tensor {
+  const entries: Entry[] = [];
+  tape = entries;
+  try {
+    const loss = scope(computeLoss);
+    accumulate(gradients, loss, floats(Float32Array.of(weight), []));
+    while (entries.length > 0) {
+      const { inputs, output, saved, backward } = entries[entries.length - 1];
+      const gradient = gradients.get(output);
+      if (gradient) {
+        own(() => {
+          for (const [index, part] of backward(gradient).entries()) accumulate(gradients, inputs[index], part);
+        });
+      }
+      gradients.delete(output);
+      entries.pop();
+      release([gradient, saved]);
+    }
+    return loss;
+  } finally {
+    tape = undefined;
+    release(entries.map((entry) => entry.saved));
+  }
+}
+
+function accumulate(gradients: Gradients, tensor: Tensor, part: Tensor): void {
+  const earlier = gradients.get(tensor);
+  gradients.set(tensor, retain(earlier ? add(earlier, part) : part));
+  release(earlier);
+}

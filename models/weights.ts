@@ -1,0 +1,56 @@
+/** Brings a checkpoint's weights onto the device as float32, checked against its config. */
+import { InputError } from "../schemas/errors.ts";
+import type { Architecture } from "./architecture.ts";
+import type { ModelInfo } from "./config.ts";
+import { openSafetensors, type StoredTensor } from "./safetensors.ts";
+import { bytes, cast, countElements, DType, own, run, scope, type Tensor } from "./tensor.ts";
+
+export interface Model {
+  readonly architecture: Architecture;
+  readonly startToken: number;
+  /** By name. A tied head has no entry. The optimiser replaces the values at each step. */
+  readonly weights: Record<string, Tensor>;
+}
+
+const FORMATS: Record<string, { type: number; size: number } | undefined> = {
+  F32: { type: DType.float32, size: 4 },
+  F16: { type: DType.float16, size: 2 },
+  BF16: { type: DType.bfloat16, size: 2 },
+};
+
+/** The caller releases `weights`. */
+export function loadModel({ folder, architecture, generation, weightFiles }: ModelInfo): Model {
+  const stored = new Map(weightFiles.flatMap((file) => [...openSafetensors(file).tensors]));
+  const embedding = [architecture.embedding, ...architecture.embeddingAliases]
+    .map((name) => stored.get(name))
+    .find(Boolean);
+  const head = stored.get(architecture.head);
+  const tied = !head || Buffer.compare(head.read(), (embedding ?? head).read()) === 0;
+
+  const refuse = (fault: string): InputError =>
+    new InputError({ message: `The weights in ${folder} ${fault}. Download or save the model again.` });
+  const weights = own(() => {
+    const loaded: Record<string, Tensor> = {};
+    for (const [name, shape] of architecture.shapes) {
+      if (tied && name === architecture.head) continue;
+      const tensor = name === architecture.embedding ? embedding : stored.get(name);
+      if (!tensor) throw refuse(`lack ${name}, which config.json calls for`);
+      if (String(tensor.shape) !== String(shape)) {
+        throw refuse(`give ${name} the shape [${tensor.shape}], where config.json calls for [${shape}]`);
+      }
+      loaded[name] = loadTensor(tensor, (fault) => refuse(`keep ${name} ${fault}`));
+    }
+    return loaded;
+  });
+  return { architecture, startToken: generation.startToken, weights };
+}
+
+export function loadTensor({ dtype, shape, read }: StoredTensor, refuse: (fault: string) => Error = Error): Tensor {
+  const format = FORMATS[dtype];
+  if (!format) throw refuse(`as ${dtype}, and only ${Object.keys(FORMATS).join(", ")} can be read`);
+  const data = read();
+  if (data.length !== countElements(shape) * format.size) throw refuse("in a number of bytes that its shape denies");
+  return scope(() =>
+    cast(run("Bitcast", [bytes(data, [...shape, format.size])], { type: format.type }), DType.float32),
+  );
+}
