@@ -13,8 +13,12 @@ export const findCompiler = () => findProgram(...(process.env.CXX ? [process.env
 export async function provideCompiler() {
   const compiler = findCompiler();
   if (compiler) return compiler;
-  if (!findConda()) throw new Error("TensorFlow's binding needs a C++ compiler. Install g++ or clang++.");
+  const lack = "TensorFlow's binding needs a C++ compiler. Install g++ or clang++";
+  if (!findConda()) throw new Error(`${lack}.`);
   const folder = locatePart("compiler", "cxx-compiler");
+  if (/\s/.test(folder)) {
+    throw new Error(`${lack}, or set SUNTO_CACHE to a path without spaces, where conda-forge's compiler can run.`);
+  }
   await provideEnvironment("a C++ compiler", folder, "cxx-compiler");
   return join(folder, "bin", "c++");
 }

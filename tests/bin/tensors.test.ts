@@ -55,6 +55,15 @@ test("a broken driver refuses cuda, and auto says why it takes the CPU", async (
   assert.match((await choose(machine, "auto")).warning, /on the CPU, because.*version mismatch/);
 });
 
+test("conda-forge's compiler, which cannot run from a path with a space, is not fetched into one", async () => {
+  const machine = createMachine();
+  machine.install("micromamba");
+  const script = `require(${JSON.stringify(join(repository, "bin/setup/binding.js"))}).provideCompiler()`;
+  const { stderr } = await machine.node(["--eval", script], { SUNTO_CACHE: "my cache" }).done;
+  assert.match(stderr, /Install g\+\+ or clang\+\+, or set SUNTO_CACHE to a path without spaces/);
+  assert.deepEqual(machine.calls("micromamba"), []);
+});
+
 test("the installed runtime loads and computes", needsRuntime, async () => {
   assert.match(await checkTensorRuntime(installed), /^2\.\d+\.\d+/);
   assert.equal((await provideTensorRuntime(installed)).SUNTO_RUNTIME, installed.folder);
