@@ -1,0 +1,47 @@
+/** What a table's names and cells mean, in any format. */
+import { refuse, unifyLineBreaks } from "./decoding.ts";
+import type { DataFile } from "./files.ts";
+
+/** One row of a user's file. Its keys are folded column names. */
+export type FileRecord = { readonly place: string; readonly values: Record<string, unknown> };
+
+/** "Article Text ", "article-text" and "article_text" name the same column. */
+export const foldName = (name: string): string =>
+  name
+    .trim()
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/[\s-]+/g, "_");
+
+/** Folds a header, and refuses one in which a column that matters stands twice. */
+export function foldHeader(
+  file: DataFile,
+  place: string | null,
+  names: readonly string[],
+  wanted?: readonly string[],
+): string[] {
+  const folded = names.map(foldName);
+  const twice = folded.find((name, at) => name && folded.indexOf(name) < at && (wanted?.includes(name) ?? true));
+  if (twice) throw refuse(file, place, `two columns are named "${twice}". Rename or remove one.`);
+  return folded;
+}
+
+/** A cell as trimmed text: a null is empty, and a list of sentences has one a line. */
+export function readCell(file: DataFile, record: FileRecord, column: string | undefined): string {
+  return column === undefined ? "" : toText(file, record.place, column, record.values[column]);
+}
+
+export function toText(file: DataFile, place: string, column: string, value: unknown): string {
+  if (typeof value === "string") return unifyLineBreaks(value).trim().toWellFormed();
+  if (value === null || value === undefined || Number.isNaN(value)) return "";
+  if (value instanceof Date) return value.toJSON() ?? "";
+  if (typeof value !== "object") return String(value);
+  if (!Array.isArray(value)) {
+    throw refuse(file, place, `the column "${column}" holds an object where text should be. Name a column of text.`);
+  }
+  // A sentence may itself be a list of words.
+  const lines = value.map((item) =>
+    toText(file, place, column, item).replaceAll("\n", Array.isArray(item) ? " " : "\n"),
+  );
+  return lines.filter(Boolean).join("\n");
+}

@@ -1,0 +1,61 @@
+/** Which column plays which part: the usual names, unless the user gives one. Two candidates are never guessed between. */
+import { type FileRecord, foldName } from "./cells.ts";
+import { refuse } from "./decoding.ts";
+import type { DataFile } from "./files.ts";
+
+const list = (names: string): string[] => names.split(" ");
+
+export const usualNames = {
+  source: list(
+    "source text article document body content maintext article_text full_text source_text input_text input src " +
+      "story dialogue testo articolo texto artículo articulo",
+  ),
+  target: list(
+    "target summary highlights abstract reference target_text summary_text reference_summary gold_summary tgt " +
+      "riassunto sommario resumen",
+  ),
+  prediction: list(
+    "prediction predictions predicted_summary generated_summary generated_text hypothesis candidate pred",
+  ),
+  id: list("id article_id doc_id document_id guid uid"),
+  url: list("url link"),
+  title: list("title headline titolo título titulo"),
+  date: list("date published published_at publish_date publication_date date_published pubdate data fecha"),
+  topic: list("topic category section categoria categoría"),
+  split: list("split"),
+};
+export type Part = keyof typeof usualNames;
+
+/** A file's columns, as its first batch shows them, and how the user names one: the flag, up to its value. */
+export type Layout = { readonly file: DataFile; readonly found: readonly string[]; nameFlag(part: Part): string };
+
+export const listColumns = (records: readonly FileRecord[]): string[] => [
+  ...new Set(records.flatMap((record) => Object.keys(record.values))),
+];
+
+/** The column of a part that a file can do without. */
+export function findColumn(layout: Layout, part: Part, given?: string): string | undefined {
+  if (given !== undefined) return requireColumn(layout, part, given);
+  return usualNames[part].find((name) => layout.found.includes(name));
+}
+
+export function requireColumn(layout: Layout, part: Part, given?: string): string {
+  const { file, found } = layout;
+  let candidates = (given === undefined ? usualNames[part] : [foldName(given)]).filter((name) => found.includes(name));
+  // Beside the article, and with no "target" to go with it, "source" is the name of the newspaper.
+  if (candidates.length > 1 && !found.includes("target")) candidates = candidates.filter((name) => name !== "source");
+  if (candidates.length === 1) return candidates[0];
+
+  const remedy = `Name the right one with ${layout.nameFlag(part)}`;
+  if (candidates.length > 1) {
+    throw refuse(file, null, `${quote(candidates)} could each be the ${part}. ${remedy}${candidates[0]}.`);
+  }
+  const sought =
+    given === undefined ? `${part} column, such as ${quote(usualNames[part].slice(0, 3))}` : `column "${given}"`;
+  throw refuse(file, null, `there is no ${sought}. Its columns are ${quote(found)}. ${remedy}COLUMN.`);
+}
+
+function quote(names: readonly string[]): string {
+  const shown = names.slice(0, 30).map((name) => JSON.stringify(name.length > 40 ? `${name.slice(0, 40)}…` : name));
+  return shown.join(", ") + (names.length > shown.length ? ", …" : "");
+}

@@ -1,0 +1,105 @@
+/** Which files hold a dataset's rows, in what format, and in which published split. */
+import { readdir, stat } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type * as Effect from "effect/Effect";
+import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
+import type { SplitName } from "../../schemas/pair.ts";
+
+export type DataFile = {
+  readonly path: string;
+  /** Relative to the folder that the user named, for messages. */
+  readonly name: string;
+  readonly split: SplitName | null;
+};
+
+export const formats = ["parquet", "arrow", "jsonl", "json", "csv", "tsv", "story"] as const;
+export type Format = (typeof formats)[number];
+export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .parquet, .arrow or .story";
+
+const ending = /\.(?:(parquet|arrow|story)|(jsonl|ndjson|json|csv|tsv)(?:\.gz)?)$/i;
+const metadata =
+  /^(readme\b.*|(config|state|metadata|datapackage|dataset[_-](infos?|dict|metadata))\.json|cache-\w+\.arrow)$/i;
+
+// The words by which `datasets` knows each split.
+const splitWords: [SplitName, RegExp][] = [
+  ["train", /^train(ing)?$/i],
+  ["validation", /^(validation|valid|val|dev)$/i],
+  ["test", /^(test|testing|eval|evaluation)$/i],
+];
+
+export function findFormat(name: string): Format | undefined {
+  const match = ending.exec(name);
+  return (match?.[1] ?? match?.[2])?.toLowerCase().replace("ndjson", "jsonl") as Format | undefined;
+}
+
+export const parseSplit = (word: string): SplitName | null =>
+  splitWords.find(([, pattern]) => pattern.test(word))?.[0] ?? null;
+
+/** Hidden files, `_SUCCESS`, `__MACOSX` and Office's `~$` locks hold no rows. */
+const isHidden = (part: string): boolean => /^([._]|~\$)/.test(part);
+
+export function holdsRows(name: string): boolean {
+  return findFormat(name) !== undefined && !name.split("/").some(isHidden) && !metadata.test(basename(name));
+}
+
+/** The split that a folder's name marks or, failing that, the file's. A name that marks several marks none. */
+export function findSplit(name: string): SplitName | null {
+  // A story is named after its subject, so only its folders count.
+  for (const part of name.split("/").slice(0, findFormat(name) === "story" ? -1 : undefined)) {
+    const marked = new Set(part.split(/[-._ 0-9]+/).flatMap((word) => parseSplit(word) ?? []));
+    if (marked.size === 1) return [...marked][0];
+  }
+  return null;
+}
+
+/** `datasets` calls everything "train" when nothing was split, so that name alone is no published split. */
+export function dropLoneTrain(files: DataFile[]): DataFile[] {
+  return files.every((file) => file.split === "train") ? files.map((file) => ({ ...file, split: null })) : files;
+}
+
+export async function isFolder(path: string): Promise<boolean> {
+  try {
+    return (await stat(path)).isDirectory();
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = code === "ENOENT" ? "there is no such file or folder" : message;
+    throw new InputError({ message: `Cannot read ${path}: ${cause}. Check the path.` });
+  }
+}
+
+export function findDataFiles(fileOrFolder: string): Effect.Effect<DataFile[], Problem> {
+  return attempt(() => listDataFiles(fileOrFolder));
+}
+
+export async function listDataFiles(path: string): Promise<DataFile[]> {
+  if (!(await isFolder(path))) {
+    if (findFormat(path)) return [{ path, name: basename(path), split: null }];
+    throw new InputError({ message: `${path} is in no known format. Save it as ${formatList}.` });
+  }
+  const names = (await walk(path, "")).sort();
+  if (names.length === 0) throw new InputError({ message: `${path} holds no data. Give it a ${formatList} file.` });
+  const stems = new Map<string, string>();
+  for (const name of names) {
+    const stem = name.replace(ending, "");
+    if (stems.has(stem)) {
+      throw new InputError({
+        message: `In ${path}, ${stems.get(stem)} and ${name} look like copies of the same rows. Move one, or name a file.`,
+      });
+    }
+    stems.set(stem, name);
+  }
+  return dropLoneTrain(names.map((name) => ({ path: join(path, name), name, split: findSplit(name) })));
+}
+
+async function walk(root: string, prefix: string): Promise<string[]> {
+  const found: string[][] = [];
+  for (const entry of await readdir(join(root, prefix), { withFileTypes: true })) {
+    if (isHidden(entry.name)) continue;
+    const name = prefix + entry.name;
+    if (holdsRows(name) && !entry.isDirectory()) found.push([name]);
+    else if (entry.isDirectory() || (entry.isSymbolicLink() && (await isFolder(join(root, name))))) {
+      found.push(await walk(root, `${name}/`));
+    }
+  }
+  return found.flat();
+}
