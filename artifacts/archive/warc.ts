@@ -1,0 +1,95 @@
+/** WARC 1.1 records: writing ours, and parsing anyone's. */
+import { hash, randomUUID } from "node:crypto";
+import { STATUS_CODES } from "node:http";
+import { gzipSync } from "node:zlib";
+
+/** By lower-case name. */
+export type Fields = Readonly<Record<string, string>>;
+
+/** One thing learnt about a URL. */
+export interface Capture {
+  /** An HTTP answer, a 304, a page as rendered, a page from a user's file, or a failure that brought no answer. */
+  readonly type: "response" | "revisit" | "conversion" | "resource" | "metadata";
+  readonly url: string;
+  /** Which crawl of its site made it: 1, and one more for each refresh. */
+  readonly round: number;
+  readonly status?: number;
+  readonly headers: Fields;
+  readonly body: Uint8Array;
+  /** Why there is no page. */
+  readonly failure?: string;
+  /** The article that this URL stands for, by a redirect or a canonical link. */
+  readonly sameAs?: string;
+}
+
+export interface WarcRecord {
+  readonly fields: Fields;
+  readonly block: Buffer;
+}
+
+const blankLine = "\r\n\r\n";
+const notModified = "http://netpreserve.org/warc/1.1/revisit/server-not-modified";
+
+export const digestOf = (body: Uint8Array): string => hash("sha256", body);
+
+function formatHead(first: string, fields: Readonly<Record<string, string | number | undefined>>): string {
+  const lines = Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}: ${String(value).replace(/[\r\n]+/g, " ")}`);
+  return [first, ...lines].join("\r\n") + blankLine;
+}
+
+function parseFields(head: string): Fields {
+  const lines = head.matchAll(/^([^\s:]+):[ \t]*(.*)$/gm);
+  return Object.fromEntries(lines.map(([, name, value]) => [name.toLowerCase(), value.trim()]));
+}
+
+/** One gzip member. The body is stored decoded, and the HTTP headers are adjusted to say so. */
+export function encodeCapture(capture: Capture): Buffer {
+  const { type, status, body } = capture;
+  const { "content-encoding": _coding, "transfer-encoding": _chunks, "set-cookie": _cookie, ...kept } = capture.headers;
+  const statusLine = `HTTP/1.1 ${status} ${STATUS_CODES[status ?? 0] ?? "Unknown"}`;
+  const http = status === undefined ? "" : formatHead(statusLine, { ...kept, "content-length": body.length });
+  const head = formatHead("WARC/1.1", {
+    "WARC-Type": type,
+    "WARC-Record-ID": `<urn:uuid:${randomUUID()}>`,
+    "WARC-Date": new Date().toISOString(),
+    "WARC-Target-URI": capture.url,
+    "WARC-Profile": type === "revisit" ? notModified : undefined,
+    "WARC-Payload-Digest": body.length > 0 ? `sha256:${digestOf(body)}` : undefined,
+    "Sunto-Round": capture.round,
+    "Sunto-Failure": capture.failure,
+    "Sunto-Same-As": capture.sameAs,
+    "Content-Type": http ? "application/http; msgtype=response" : kept["content-type"],
+    "Content-Length": http.length + body.length,
+  });
+  return gzipSync(Buffer.concat([Buffer.from(head), Buffer.from(http, "latin1"), body, Buffer.from(blankLine)]));
+}
+
+/** A record's head at the start of `bytes`, and where its block lies. Undefined until the whole head is there. */
+export function parseHead(bytes: Buffer): { fields: Fields; start: number; end: number } | undefined {
+  const isWarc = "WARC/".startsWith(bytes.toString("latin1", 0, 5));
+  const headEnd = bytes.indexOf(blankLine);
+  if (isWarc && headEnd < 0) return undefined;
+  const fields = parseFields(bytes.toString("utf8", 0, Math.max(headEnd, 0)));
+  if (!isWarc || !/^\d+$/.test(fields["content-length"])) throw new Error("it is not a WARC record");
+  const start = headEnd + blankLine.length;
+  return { fields, start, end: start + Number(fields["content-length"]) };
+}
+
+/** The body is as stored: another program's may still be chunked or compressed. */
+export function toCapture({ fields, block }: WarcRecord): Capture {
+  const isHttp = /^application\/http/i.test(fields["content-type"] ?? "");
+  const head = isHttp ? (/^.*?\r?\n\r?\n/s.exec(block.toString("latin1", 0, 2 ** 16))?.[0] ?? "") : "";
+  return {
+    type: fields["warc-type"] as Capture["type"],
+    // wget keeps the angle brackets of WARC 1.0's grammar.
+    url: (fields["warc-target-uri"] ?? "").replace(/^<(.*)>$/, "$1"),
+    round: Number(fields["sunto-round"] ?? 1),
+    status: isHttp ? Number(/^\S+ (\d+)/.exec(head)?.[1] ?? 0) : undefined,
+    headers: isHttp ? parseFields(head) : { "content-type": fields["content-type"] ?? "" },
+    body: block.subarray(head.length),
+    failure: fields["sunto-failure"],
+    sameAs: fields["sunto-same-as"],
+  };
+}
