@@ -16,7 +16,7 @@ const shared: Lists = {
     sra srta sres dra dña lic excmo excma ilmo avda sta sto ud uds vd e.g i.e p.ej p.es`,
   numbering: `no nos nr num núm art artt pag pagg pág págs pp cap vol voll fig tab tel sez par op ca approx aprox
     jan feb febr mar apr aug sep sept oct nov dec gen mag giu lug ago set sett ott dic ene abr`,
-  trailing: `etc ecc inc ltd corp co bros jr sr spa srl dept univ ave blvd rd calif fla mln mld lbs oz ph.d cit`,
+  trailing: `etc ecc inc ltd corp co bros jr sr spa srl dept univ ave blvd rd calif fla mln mld lbs oz ph.d cit ndr coop`,
 };
 
 const particular: Record<Language, Lists> = {

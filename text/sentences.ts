@@ -34,13 +34,11 @@ function findBreaks(line: string, language: Language): number[] {
   for (const match of line.matchAll(ending)) {
     const [whole, marks, closers, space] = match;
     const end = match.index + whole.length;
-    const glued = space === "" && breaks.has(end);
     for (let at = match.index; at <= end; at++) breaks.delete(at);
-    if (end === line.length || (space === "" && !glued)) continue;
+    if (end === line.length) continue;
     const before = line.slice(Math.max(start, match.index - 24), match.index);
-    const after = line.slice(end, end + 12);
-    // "?id=Abc" inside an address has no space either, but no capitalised word follows it.
-    if (glued && !/^\p{Lu}[\p{Ll}' ]/u.test(after)) continue;
+    const after = line.slice(end, end + 24);
+    if (space === "" && !isGlued(before, after)) continue;
     if (endsSentence({ before, marks, closed: closers !== "", after, tokenised }, language)) {
       breaks.add(end);
       start = end;
@@ -64,7 +62,11 @@ function proposeBreaks(line: string): Set<number> {
 }
 
 /** Lower-cased text whose punctuation stands apart, as in CNN/Daily Mail. */
-const isTokenised = (line: string): boolean => / \.(?: |$)/.test(line) && !/[A-Z]|[a-z], /.test(line);
+const isTokenised = (line: string): boolean => / \.(?: |$)/.test(line) && !/[A-Z]/.test(line) && !/[a-z], /.test(line);
+
+/** Scrapers lose the space between paragraphs ("in casa.Una donna"). Addresses, numbers and initials never had one. */
+const isGlued = (before: string, after: string): boolean =>
+  /^\p{Lu}\p{Ll}*[ ,'’]/u.test(after) && /(?:^|[ '’])\p{L}\p{Ll}{2,}$/u.test(before);
 
 interface Candidate {
   before: string;
@@ -84,38 +86,24 @@ function endsSentence({ before, marks, closed, after, tokenised }: Candidate, la
   if (marks !== ".") return !lower || !(closed || /[.…]/.test(marks) || /^[-–—]/.test(after));
   // A tokeniser leaves a stop attached only to what it knows to be an abbreviation.
   if (tokenised && !before.endsWith(" ")) return false;
-  if (closed) return true;
-
   const word = findLastWord(before.trimEnd());
-  const digit = /^\d/.test(after);
-  switch (abbreviations[tokenised ? "en" : language].get(word.toLowerCase())) {
-    case "leading":
-      return false;
-    case "numbering":
-      return !digit;
-    case "trailing":
-      return capital || tokenised;
-  }
+  const kind = abbreviations[tokenised ? "en" : language].get(word.toLowerCase());
+  const initials = /^(?:\p{L}{1,2}\.)*\p{L}$/u.test(word) && !/^[èéàìòù]$/.test(word);
+  if (closed) return tokenised || !lower || !(kind || initials);
+  if (kind === "leading") return false;
+  if (kind === "numbering") return !/^\d/.test(after);
   if (tokenised) return true;
-  if (/^\d{1,2}$/.test(before)) return false; // the number of a list item
-  if (/^\p{L}$/u.test(word)) return endsAfterLetter(before, word, capital);
-  if (/^(?:\p{L}{1,2}\.)+\p{L}$/u.test(word)) return capital && opener.test(after);
-  return true;
+  if (kind === "trailing") return capital;
+  if (initials) return capital && (opener.test(after) || label.test(before));
+  return !listNumber.test(before);
 }
 
-// After "U.S." or "S.p.A." a capital is usually a name, unless the word is one that opens sentences.
+// After "U.S." or "J." a capital usually starts a name, unless the word is one that opens sentences.
 const opener =
-  /^\P{L}*(?:The|An?|It|He|She|They|We|But|In|This|That|Il|Lo|L[ae]|L|I|Gli|Un[oa]?|Ma|Per|Nel|Non|Si|El|L[oa]s|En|Pero)\b/u;
-
-/** A lone letter is an initial, except for a word ("è"), a label ("serie A") or a unit ("30 m"). */
-function endsAfterLetter(before: string, letter: string, capital: boolean): boolean {
-  if (/[èéàìòù]/.test(letter)) return true;
-  return (
-    capital &&
-    (/\b(?:serie|series|vitamina?|piano|plan|girone|grupp?o|group) .$/i.test(before) ||
-      (/\d ?°?[a-zCF]$/.test(before) && /\d[ °]/.test(before.slice(-4))))
-  );
-}
+  /^\P{L}*(?:The|An?|It|He|She|They|We|But|In|This|That|Il|L[aeo]?|I|Gli|Un[oa]?|Ma|Per|Nel|Non|Si|È|El|L[oa]s|En|Pero)[ '’]/u;
+// A lone letter that is no initial: "serie A", "30 m", "20 °C".
+const label = /(?:\b(?:[Ss]eries?|vitamina?|piano|plan|girone|grupp?o|group|classe?) [A-Z]|\d [a-z]|° ?[CF])$/;
+const listNumber = /^\s*\d{1,2}$/;
 
 /** The letters, digits and inner stops that end the text. An elided article ("dell'art") is not part of them. */
 function findLastWord(text: string): string {

@@ -17,15 +17,30 @@ export interface TokenRules {
   stem?: (word: string) => string;
 }
 
-const lowerCase = Uint8Array.from({ length: 128 }, (_, code) => {
-  const character = String.fromCharCode(code).toLowerCase();
-  return /[a-z0-9]/.test(character) ? character.charCodeAt(0) : 0;
-});
-
 /** Ids start at 0 and are comparable only among texts of the same tokenizer. */
 export function createTokenizer({ prepare, wide = false, stem }: TokenRules): Tokenize {
+  // What each UTF-16 code counts as inside a word, or 0 if it ends one.
+  const letters = new Uint16Array(1 << 16);
+  for (const letter of "abcdefghijklmnopqrstuvwxyz0123456789") {
+    letters[letter.charCodeAt(0)] = letters[letter.toUpperCase().charCodeAt(0)] = letter.charCodeAt(0);
+  }
+  if (wide) for (let code = 128; code < letters.length; code++) letters[code] = code;
   const vocabulary = new Vocabulary(stem);
-  return (raw) => vocabulary.scan(prepare ? prepare(raw) : raw, wide);
+  return (raw) => vocabulary.scan(prepare ? prepare(raw) : raw, letters);
+}
+
+let scratch = new Uint16Array(0);
+let scratchBytes = Buffer.alloc(0);
+
+/** The text and a closing line break, valid until the next call. V8 reads an array faster than its many kinds of string. */
+function copyCodes(text: string): Uint16Array {
+  if (text.length >= scratch.length) {
+    scratch = new Uint16Array(2 * text.length + 1024);
+    scratchBytes = Buffer.from(scratch.buffer);
+  }
+  scratchBytes.write(text, "utf16le");
+  scratch[text.length] = 10;
+  return scratch;
 }
 
 /** An open-addressed hash table over one pool of characters. */
@@ -42,67 +57,56 @@ class Vocabulary {
     this.#stem = stem;
   }
 
-  scan(text: string, wide: boolean): Tokens {
+  scan(text: string, letters: Uint16Array): Tokens {
     const ids: number[] = [];
     const ends: number[] = [];
-    // A word is spelt out at the end of the pool, where it stays only if it is new.
-    if (this.#pooled + text.length > this.#pool.length) {
-      const larger = new Uint16Array(2 * (this.#pooled + text.length));
-      larger.set(this.#pool);
-      this.#pool = larger;
-    }
-    const pool = this.#pool;
-    let start = this.#pooled;
-    let length = 0;
-    let hash = 0;
-    for (let at = 0; at <= text.length; at++) {
-      const code = at < text.length ? text.charCodeAt(at) : 10;
-      const letter = code < 128 ? lowerCase[code] : wide ? code : 0;
-      if (letter !== 0) {
-        pool[start + length++] = letter;
+    const codes = copyCodes(text);
+    const size = text.length;
+    for (let at = 0; at <= size; at++) {
+      const start = at;
+      let hash = 0;
+      for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
+        codes[at] = letter;
         hash = Math.imul(hash ^ letter, 0x9e3779b1);
-        continue;
       }
-      if (length > 0) {
-        ids.push(this.#find(hash ^ (hash >>> 15), length));
-        start = this.#pooled;
-        length = hash = 0;
-      }
-      if (code === 10) ends.push(ids.length);
+      if (at > start) ids.push(this.#find(hash ^ (hash >>> 15), codes, start, at - start));
+      if (codes[at] === 10) ends.push(ids.length);
     }
     return { ids, ends };
   }
 
-  #find(hash: number, length: number): number {
+  #find(hash: number, codes: Uint16Array, start: number, length: number): number {
     const slots = this.#slots;
     const pool = this.#pool;
-    const word = this.#pooled;
     const mask = slots.length - 1;
     for (let slot = (hash << 2) & mask; ; slot = (slot + 4) & mask) {
-      if (slots[slot + 2] === 0) return this.#add(slot, hash, length);
+      if (slots[slot + 2] === 0) return this.#add(slot, hash, codes.subarray(start, start + length));
       if (slots[slot] !== hash || slots[slot + 2] !== length) continue;
       const known = slots[slot + 1];
       let same = 0;
-      while (same < length && pool[known + same] === pool[word + same]) same++;
+      while (same < length && pool[known + same] === codes[start + same]) same++;
       if (same === length) return slots[slot + 3];
     }
   }
 
-  #add(slot: number, hash: number, length: number): number {
-    const id = this.#stem ? this.#identifyStem(this.#stem, length) : this.#words;
-    this.#slots[slot] = hash;
-    this.#slots[slot + 1] = this.#pooled;
-    this.#slots[slot + 2] = length;
-    this.#slots[slot + 3] = id;
-    this.#pooled += length;
+  #add(slot: number, hash: number, word: Uint16Array): number {
+    const id = this.#stem ? this.#identifyStem(this.#stem, word) : this.#words;
+    if (this.#pooled + word.length > this.#pool.length) {
+      const larger = new Uint16Array(2 * (this.#pooled + word.length));
+      larger.set(this.#pool);
+      this.#pool = larger;
+    }
+    this.#pool.set(word, this.#pooled);
+    this.#slots.set([hash, this.#pooled, word.length, id], slot);
+    this.#pooled += word.length;
     if (++this.#words * 8 > this.#slots.length) this.#grow();
     return id;
   }
 
-  #identifyStem(stem: (word: string) => string, length: number): number {
+  #identifyStem(stem: (word: string) => string, codes: Uint16Array): number {
     let word = "";
-    for (let at = 0; at < length; at++) word += String.fromCharCode(this.#pool[this.#pooled + at]);
-    const root = length > 3 ? stem(word) : word;
+    for (let at = 0; at < codes.length; at++) word += String.fromCharCode(codes[at]);
+    const root = word.length > 3 ? stem(word) : word;
     const known = this.#stems.get(root);
     if (known !== undefined) return known;
     return this.#stems.set(root, this.#stems.size).size - 1;

@@ -11,8 +11,9 @@ import verbs from "wink-lexicon/src/wn-verb-exceptions.js";
 
 // ROUGE ships WordNet 2.0, adverbs included, and takes the first of several base forms. The package follows 3.0,
 // takes the last and adds a few words. These entries undo the difference; one without a base form is not listed in 2.0.
+// Two lists give "best" and "better"; Perl keeps whichever it read last, and we keep the adjective, "good".
 const corrections = new Map(
-  `best>well better>well deeper>deeply farther>far further>far harder>hard hardest>hard annattos>anatto
+  `deeper>deeply farther>far further>far harder>hard hardest>hard annattos>anatto
   assegais>assagai auspices>auspex bacchantes>bacchant bhishties>bheesty comics>comic_strip discoboli>discobolos
   djinn>djinni elytra>elytron epithalamia>epithalamion haggadas>haggada hermae>herm jackeroos>jackaroo joes>jo
   litai>lit lumbus>lumbi lures>lur masses>mass mishnayoth>mishna ocreae>ochrea oedemata>edema oesophagi>esophagus
