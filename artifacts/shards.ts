@@ -3,16 +3,14 @@ import { hash } from "node:crypto";
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
-import type { Column } from "../schemas/columns.ts";
+import type { Column, Row } from "../schemas/columns.ts";
 import { attempt, type Problem, toProblem } from "../schemas/errors.ts";
 import { openTableWriter, readTableFile, type TableFormat } from "./tables.ts";
 
-export type AnyRow = Readonly<Record<string, unknown>>;
-
 export interface ShardWriter {
-  write(rows: readonly AnyRow[]): Effect.Effect<void, Problem>;
+  write(rows: readonly Row[]): Effect.Effect<void, Problem>;
   /** Gives each file's row count. */
-  readonly close: Effect.Effect<Record<string, number>, Problem>;
+  readonly close: Effect.Effect<{ columns: readonly Column[]; rows: Record<string, number> }, Problem>;
 }
 
 /** Writes the shards with the given numbers. When there are several, they are all of the table's. */
@@ -25,21 +23,22 @@ export const openShards = Effect.fnUntraced(function* (
   const writers = yield* Effect.forEach(names, (name) =>
     attempt(() => openTableWriter(join(folder, name), layout.columns, layout.format)),
   );
-  const writerOf = (row: AnyRow): number =>
+  const writerOf = (row: Row): number =>
     writers.length === 1 ? 0 : hash("sha256", row.id as string, "buffer").readUInt32BE(0) % writers.length;
   return {
     write: (rows) =>
       attempt(async () => {
         for (const [index, group] of Map.groupBy(rows, writerOf)) await writers[index].append(group);
       }),
-    close: attempt(async () =>
-      Object.fromEntries(await Promise.all(writers.map(async (writer, i) => [names[i], await writer.close()]))),
-    ),
+    close: attempt(async () => {
+      const counts = await Promise.all(writers.map(async (writer, i) => [names[i], await writer.close()]));
+      return { columns: layout.columns, rows: Object.fromEntries(counts) };
+    }),
   };
 });
 
 /** The rows of the given shard files, in order, a batch at a time. */
-export function readShards<Row = AnyRow>(
+export function readShards<Row>(
   files: readonly string[],
   columns?: readonly string[],
 ): Stream.Stream<readonly Row[], Problem> {

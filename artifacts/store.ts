@@ -6,6 +6,7 @@ import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, open, readdir, rename, stat } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import * as Effect from "effect/Effect";
+import type { Column } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { readJson, unless, writeJson } from "./files.ts";
 import { hashFile, hashValue } from "./hashes.ts";
@@ -25,6 +26,7 @@ export interface Artifact {
   readonly files: readonly StoredFile[];
   /** Only for tables. */
   readonly rows?: number;
+  readonly columns?: readonly Column[];
 }
 
 export class Store {
@@ -47,8 +49,11 @@ export class Store {
     return artifact.files.every(({ name }) => existsSync(join(this.pathOf(artifact), name)));
   }
 
-  /** Moves a finished folder in. `rows` gives the row count of each shard, for a table. */
-  add(folder: string, rows?: Readonly<Record<string, number>>): Effect.Effect<Artifact, Problem> {
+  /** Moves a finished folder in. For a table, `rows` gives the row count of each shard. */
+  add(
+    folder: string,
+    table?: { readonly columns: readonly Column[]; readonly rows: Readonly<Record<string, number>> },
+  ): Effect.Effect<Artifact, Problem> {
     return attempt(async () => {
       const entries = await readdir(folder, { recursive: true, withFileTypes: true });
       const names = entries.filter((entry) => entry.isFile()).map((e) => relative(folder, join(e.parentPath, e.name)));
@@ -57,9 +62,9 @@ export class Store {
         const path = join(folder, name);
         await using handle = await open(path, "r+");
         await handle.sync();
-        files.push({ name, hash: await hashFile(path), bytes: (await stat(path)).size, rows: rows?.[name] });
+        files.push({ name, hash: await hashFile(path), bytes: (await stat(path)).size, rows: table?.rows[name] });
       }
-      return this.#enter(folder, files);
+      return this.#enter(folder, files, table?.columns);
     });
   }
 
@@ -76,15 +81,16 @@ export class Store {
       return this.#enter(
         scratch,
         parts.flatMap((part) => part.files),
+        parts[0].columns,
       );
     });
   }
 
-  async #enter(folder: string, files: readonly StoredFile[]): Promise<Artifact> {
-    const isTable = files.some((file) => file.rows !== undefined);
+  async #enter(folder: string, files: readonly StoredFile[], columns?: readonly Column[]): Promise<Artifact> {
     const artifact: Artifact = {
       hash: hashValue(files.map(({ name, hash }) => [name, hash])),
-      rows: isTable ? files.reduce((sum, file) => sum + (file.rows ?? 0), 0) : undefined,
+      rows: columns && files.reduce((sum, file) => sum + (file.rows ?? 0), 0),
+      columns,
       files,
     };
     const home = this.pathOf(artifact);

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect";
 import * as Semaphore from "effect/Semaphore";
 import { readJson, writeJson } from "../artifacts/files.ts";
+import { type Repo, resolveCommit } from "../artifacts/hub/client.ts";
 import { InputError, type Problem } from "../schemas/errors.ts";
 
 export interface Pins {
@@ -41,4 +42,20 @@ export const openPins = Effect.fnUntraced(function* (
         return options.write ? writing.withPermit(write) : Effect.void;
       }),
   };
+});
+
+/** The commit that a Hub revision had when it was first used. `check` may refuse a commit before it is pinned. */
+export const pinCommit = Effect.fnUntraced(function* (
+  pins: Pins,
+  repo: Repo,
+  revision = "main",
+  check: (commit: string) => Effect.Effect<void, Problem> = () => Effect.void,
+): Effect.fn.Return<string, Problem> {
+  const name = `hf:${repo.type}s/${repo.name}@${revision}`;
+  const pinned = pins.get<string>(name);
+  if (pinned) return pinned;
+  const commit = yield* resolveCommit(repo, revision);
+  yield* check(commit);
+  yield* pins.set(name, commit);
+  return commit;
 });

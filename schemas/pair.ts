@@ -35,3 +35,6 @@ export const Rejected = Schema.Struct({
   target: Schema.String,
 });
 export type Rejected = typeof Rejected.Type;
+
+/** The pairs' ids in the order in which they were read, which shards do not keep. */
+export const RowOrder = Schema.Struct({ pair: Schema.String });

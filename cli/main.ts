@@ -1,0 +1,53 @@
+/** The entry point. Exit codes: 0 done, 1 a stage failed, 2 bad usage or input, 130 interrupted. */
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime";
+import * as NodeServices from "@effect/platform-node/NodeServices";
+import * as Cause from "effect/Cause";
+import * as CliConfig from "effect/cli/CliConfig";
+import * as CliError from "effect/cli/CliError";
+import * as Command from "effect/cli/Command";
+import * as GlobalFlag from "effect/cli/GlobalFlag";
+import * as Effect from "effect/Effect";
+import manifest from "../package.json" with { type: "json" };
+import { toProblem } from "../schemas/errors.ts";
+import { doctorCommand } from "./doctor.ts";
+import { exportCommand } from "./export.ts";
+import { graphCommand } from "./graph.ts";
+import { planCommand } from "./plan.ts";
+import { runCommand } from "./run.ts";
+import { scoreCommand } from "./score.ts";
+import { showCommand } from "./show.ts";
+import { summarizeCommand } from "./summarize.ts";
+
+const pipeline = Command.make("pipeline").pipe(
+  Command.withDescription("From news articles to summarization datasets, trained models and scores"),
+  Command.withSubcommands([
+    runCommand,
+    planCommand,
+    graphCommand,
+    showCommand,
+    exportCommand,
+    scoreCommand,
+    summarizeCommand,
+    doctorCommand,
+  ]),
+);
+
+function reportFailure(failure: unknown): number {
+  if (failure instanceof CliError.ShowHelp) return failure.errors.length > 0 ? 2 : 0;
+  const problem = toProblem(failure);
+  console.error(problem.message);
+  return problem._tag === "InputError" ? 2 : 1;
+}
+
+// `pipeline show … | head` is no error.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+Command.run(pipeline, { version: manifest.version }).pipe(
+  Effect.catchCause((cause) =>
+    Effect.sync(() => {
+      process.exitCode = reportFailure(Cause.squash(cause));
+    }),
+  ),
+  Effect.provide([NodeServices.layer, CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version] })]),
+  NodeRuntime.runMain,
+);

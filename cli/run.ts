@@ -1,0 +1,77 @@
+/** `pipeline run`: brings a pipeline up to date, and prints its main tables and the path of its report. */
+import { readFile } from "node:fs/promises";
+import { availableParallelism, totalmem } from "node:os";
+import { join } from "node:path";
+import * as Command from "effect/cli/Command";
+import * as Effect from "effect/Effect";
+import { openLocalExecutor } from "../engine/executor.ts";
+import { surveyRun } from "../engine/ingredients.ts";
+import { runPipeline } from "../engine/run.ts";
+import type { StepReport } from "../engine/step-report.ts";
+import { attempt, InputError, type Problem, WorkError } from "../schemas/errors.ts";
+import { pipelineFlags } from "./shared/flags.ts";
+import { formatSeconds, showProgress } from "./shared/progress.ts";
+import { readRequest } from "./shared/request.ts";
+import { openWorkspace, provideTensors } from "./shared/workspace.ts";
+
+function countStatuses(stages: readonly StepReport[]): string {
+  const groups = Map.groupBy(stages, (stage) => stage.status);
+  const count = (status: StepReport["status"]): string => `${groups.get(status)?.length ?? 0} ${status}`;
+  return [
+    count("ran"),
+    count("cached"),
+    ...(["failed", "skipped"] as const).filter((s) => groups.has(s)).map(count),
+  ].join(", ");
+}
+
+function describeFailures(failed: readonly StepReport[]): Problem {
+  const causes = [...Map.groupBy(failed, (stage) => stage.reason)];
+  const message = causes
+    .map(([reason, stages]) => `${stages.map(({ id }) => id).join(", ")} failed: ${reason}`)
+    .join("\n");
+  return failed.every((stage) => stage.badInput) ? new InputError({ message }) : new WorkError({ message });
+}
+
+export const runCommand = Command.make(
+  "run",
+  pipelineFlags,
+  Effect.fnUntraced(function* (flags) {
+    const { profile, config, pipeline, selection } = yield* readRequest(flags);
+    const workspace = yield* openWorkspace(flags, { write: true });
+    const { runtime } = workspace;
+    const needsTensors = selection.needed.some((step) => step.stage.resources?.tensors);
+    if (profile === "paper" && needsTensors && runtime.device === "cpu" && flags.device !== "cpu") {
+      const remedy = "Use --profile laptop, or pass --device cpu to go on anyway.";
+      return yield* new InputError({ message: `The paper profile would take weeks here: no GPU was found. ${remedy}` });
+    }
+    const survey = yield* surveyRun(workspace, selection);
+    yield* workspace.hashes.save;
+
+    const machine = {
+      cores: flags.jobs ?? availableParallelism(),
+      memory: Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY),
+      gpus: runtime.gpus,
+    };
+    const { run, stages } = yield* Effect.gen(function* () {
+      const executor = yield* openLocalExecutor(machine, provideTensors(runtime));
+      return yield* runPipeline(survey, executor, yield* showProgress(), { pipeline: flags.pipeline, profile, config });
+    }).pipe(Effect.scoped);
+    console.error(`Stages: ${countStatuses(stages)}, in ${formatSeconds(process.uptime())}.`);
+
+    const reported = pipeline.report;
+    const folder = reported && stages.find(({ id }) => id === reported.step.id)?.outputs[reported.name]?.path;
+    const report = folder ? join(folder, "report.html") : null;
+    if (flags.json) console.log(JSON.stringify({ run, report, stages }, null, 2));
+    else if (folder)
+      console.log(`\n${yield* attempt(() => readFile(join(folder, "summary.txt"), "utf8"))}\nReport: ${report}`);
+
+    const failed = stages.filter((stage) => stage.status === "failed");
+    if (failed.length > 0) return yield* describeFailures(failed);
+  }),
+).pipe(
+  Command.withDescription("Run a pipeline, redoing only what has changed"),
+  Command.withExamples([
+    { command: "pipeline run full", description: "Every stage, offline, on the sample" },
+    { command: "pipeline run finetune --data news=news.csv --model google-t5/t5-small", description: "Your own data" },
+  ]),
+);

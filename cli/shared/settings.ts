@@ -1,0 +1,118 @@
+/** Merges the defaults, the profile, the config file, --data and --model, and --set, in that order, and checks them. */
+import { basename } from "node:path";
+import * as Predicate from "effect/Predicate";
+import * as Result from "effect/Result";
+import * as Schema from "effect/Schema";
+import * as SchemaIssue from "effect/SchemaIssue";
+import { Config, defaults } from "../../pipelines/config.ts";
+import { type ProfileName, profiles } from "../../pipelines/profiles.ts";
+import { InputError } from "../../schemas/errors.ts";
+import { suggest } from "../../schemas/suggestions.ts";
+import { anchorPaths, parseYaml, readConfigFile, type Settings } from "./config-file.ts";
+import type { PipelineFlags } from "./flags.ts";
+import { alternativesOf, checkNames, findSetting } from "./setting-paths.ts";
+
+/** The two lists, and the settings that say where one of their members comes from. */
+const origins = { datasets: ["source", "files"], models: ["source", "scratch"] } as const;
+type List = keyof typeof origins;
+const lists = Object.keys(origins) as List[];
+
+function merge(base: unknown, change: unknown): unknown {
+  if (!Predicate.isObject(base) || !Predicate.isObject(change)) return change;
+  const changed = Object.entries(change).map(([name, value]) => [name, merge(base[name], value)]);
+  return { ...base, ...Object.fromEntries(changed) };
+}
+
+function hasOrigin(list: List, member: unknown): boolean {
+  return Predicate.isObject(member) && origins[list].some((name) => name in member);
+}
+
+/** `NAME=SOURCE`, or a source alone, which is then named after its last part. */
+function readShorthands(flag: string, values: readonly string[]): Settings {
+  const members: Settings = {};
+  for (const value of values) {
+    const [, given, source] = /^(?:([^=/]*)=)?(.*)$/s.exec(value) as string[];
+    const last = basename(source.replace(/^hf:/, "")).replace(flag === "data" ? /[.:@].*/ : /@.*/, "");
+    const name = given ?? last.replace(/[^\p{L}\p{N}_.-]+/gu, "-");
+    if (!source) throw new InputError({ message: `--${flag} ${value} names no source. Write --${flag} NAME=SOURCE.` });
+    if (Object.hasOwn(members, name)) {
+      throw new InputError({ message: `Two --${flag} flags have the name ${name}. Write --${flag} OTHER=${source}.` });
+    }
+    members[name] = { source };
+  }
+  return members;
+}
+
+async function readAssignment(assignment: string, known: readonly string[]): Promise<Settings> {
+  const where = `--set ${assignment}`;
+  const [, dotted, text] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
+  if (!dotted) throw new InputError({ message: `${where} has no value. Write --set PATH=VALUE.` });
+  // A name such as t5-v1.1 has dots of its own.
+  const member = known
+    .filter((prefix) => `${dotted}.`.startsWith(`${prefix}.`))
+    .sort()
+    .at(-1);
+  const path = member
+    ? [...member.split(/\.(.*)/s, 2), ...dotted.slice(member.length).split(".").slice(1)]
+    : dotted.trim().split(".");
+  const kinds = alternativesOf(findSetting(Config.ast, path, where)).map((node) => node._tag);
+  const literal = kinds.includes("String") && text !== "null" && !(kinds.includes("Arrays") && text.startsWith("["));
+  const parsed = literal ? text : await parseYaml(text, where);
+  const value = kinds.join() === "Arrays" && !Array.isArray(parsed) ? text.split(",").filter(Boolean) : parsed;
+  const settings = path.reduceRight((inner: unknown, name) => ({ [name]: inner }), value) as Settings;
+  checkNames(Config.ast, settings, where);
+  return anchorPaths(settings, ".");
+}
+
+/** Drops the members that were set to null, and refuses those that are misnamed or come from nowhere. */
+function checkMembers(list: List, members: unknown): unknown {
+  if (!Predicate.isObject(members)) return members ?? {};
+  const present = Object.entries(members).filter(([, member]) => member !== null);
+  for (const [name, member] of present) {
+    if (!/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u.test(name)) {
+      throw new InputError({
+        message: `"${name}" cannot name one of the ${list}. Use letters, digits, "-", "_" and ".".`,
+      });
+    }
+    if (!Predicate.isObject(member) || hasOrigin(list, member)) continue;
+    const others = present.filter(([, other]) => hasOrigin(list, other)).map(([other]) => other);
+    const hint = others.length > 0 ? ` ${suggest(name, others)}` : "";
+    throw new InputError({ message: `${list}.${name} has settings but no source.${hint}` });
+  }
+  return Object.fromEntries(present);
+}
+
+function decode(settings: Settings): Config {
+  const result = Schema.decodeUnknownResult(Config)(settings, { errors: "all" });
+  if (Result.isSuccess(result)) return result.success;
+  const lines = SchemaIssue.makeFormatterStandardSchemaV1()(result.failure.issue).issues.map(
+    ({ path = [], message }) => {
+      const value = path.reduce((inner: unknown, name) => (inner as Settings | undefined)?.[name as string], settings);
+      const given = value === undefined ? "" : ` is ${JSON.stringify(value)}`;
+      return `The setting ${path.join(".")}${given}. ${message.replace(" | undefined", "")}.`;
+    },
+  );
+  throw new InputError({ message: lines.join("\n") });
+}
+
+export async function resolveSettings(flags: PipelineFlags): Promise<{ profile: ProfileName; config: Config }> {
+  const file = flags.config === undefined ? {} : await readConfigFile(flags.config);
+  checkNames(Config.ast, file, flags.config ?? "");
+  const named = { datasets: readShorthands("data", flags.data), models: readShorthands("model", flags.model) };
+  // A heading with nothing under it changes nothing.
+  const headed = Object.fromEntries(Object.entries(file).filter(([, value]) => value !== null));
+  let own = merge(headed, anchorPaths(named, ".")) as Settings;
+  for (const assignment of flags.set) {
+    const known = lists.flatMap((list) => Object.keys(own[list] ?? {}).map((name) => `${list}.${name}`));
+    own = merge(own, await readAssignment(assignment, known)) as Settings;
+  }
+
+  const supplied = lists.filter((list) => Object.values(own[list] ?? {}).some((member) => hasOrigin(list, member)));
+  const profile = flags.profile ?? (supplied.length > 0 ? "laptop" : "sample");
+  // Someone who brings data and names no profile has not asked for a profile's data too.
+  const replaced = flags.profile ? lists.filter((list) => Object.keys(named[list]).length > 0) : supplied;
+  const base = merge(defaults, { ...profiles[profile], ...Object.fromEntries(replaced.map((list) => [list, {}])) });
+  const settings = merge(base, own) as Settings;
+  for (const list of lists) settings[list] = checkMembers(list, settings[list]);
+  return { profile, config: decode(settings) };
+}

@@ -1,0 +1,8 @@
+/** The built-in pipelines, by the names that commands take. */
+import type { Pipeline } from "../engine/pipeline.ts";
+import type { Config } from "./config.ts";
+import { datasets } from "./datasets.ts";
+import { finetune } from "./finetune.ts";
+
+/** `full` is every experiment that Sunto has. */
+export const catalogue: Readonly<Record<string, (config: Config) => Pipeline>> = { datasets, finetune, full: finetune };

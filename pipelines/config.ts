@@ -1,0 +1,111 @@
+/** Every setting, and its default. docs/settings.md explains them. */
+import * as Schema from "effect/Schema";
+import * as Struct from "effect/Struct";
+import { Count } from "../schemas/numbers.ts";
+import { RougeSettings } from "../schemas/rouge.ts";
+import { FilterSettings } from "../stages/filter/stage.ts";
+import { DataLocation } from "../stages/ingest/source.ts";
+import { ReadSettings } from "../stages/ingest/stage.ts";
+import { OracleSearch } from "../stages/oracle/stage.ts";
+import { Generation } from "../stages/predict/stage.ts";
+import { SplitRule } from "../stages/split/assignment.ts";
+import { Shape } from "../stages/train/scratch.ts";
+import { TrainSettings } from "../stages/train/stage.ts";
+import { defaultNodeBudget } from "../text/oracles.ts";
+
+const partial = <Fields extends Schema.Struct.Fields>(fields: Fields) =>
+  Schema.Struct(fields).mapFields(Struct.map(Schema.optionalKey));
+
+const Cap = Schema.NullOr(Count);
+
+/** `enabled: null` means on for crawled sites, and measuring only for the rest. */
+const Filter = Schema.Struct({ enabled: Schema.NullOr(Schema.Boolean), threshold: FilterSettings.fields.threshold });
+const Train = Schema.Struct(Struct.omit(TrainSettings.fields, ["seed"]));
+
+const Dataset = partial({
+  ...DataLocation.fields,
+  ...ReadSettings.fields,
+  testOnly: Schema.Boolean,
+  shards: Count.check(Schema.isLessThanOrEqualTo(1024)),
+  filter: partial(Filter.fields),
+  split: partial(SplitRule.fields),
+});
+export type DatasetConfig = typeof Dataset.Type;
+
+const Model = partial({
+  source: Schema.String,
+  revision: Schema.String,
+  /** In place of a source: the shape of a new model. */
+  scratch: Shape,
+  evaluateOnly: Schema.Boolean,
+  train: partial(Train.fields),
+  generate: Generation,
+});
+export type ModelConfig = typeof Model.Type;
+
+export const Config = Schema.Struct({
+  seed: Schema.Int,
+  datasets: Schema.Record(Schema.String, Dataset),
+  models: Schema.Record(Schema.String, Model),
+  filter: Filter,
+  split: SplitRule,
+  maxRows: Schema.Struct({ train: Cap, validation: Cap, test: Cap }),
+  train: Train,
+  generate: Generation,
+  baselines: Schema.Struct({
+    lead: Cap,
+    textRank: Cap,
+    oracles: Schema.Array(OracleSearch),
+    maxSentences: Count,
+    nodeBudget: Count,
+    untuned: Schema.Boolean,
+  }),
+  rouge: Schema.Struct({ ...RougeSettings.fields, resamples: Count }),
+  report: Schema.Struct({ title: Schema.String, note: Schema.NullOr(Schema.String) }),
+});
+export type Config = typeof Config.Type;
+
+/** Landro et al.'s choices, where they made one. */
+export const defaults: Config = {
+  seed: 42,
+  datasets: {},
+  models: {},
+  filter: { enabled: null, threshold: 0.95 },
+  split: {
+    by: "hash",
+    validation: 0.1,
+    test: 0.1,
+    validationFrom: null,
+    testFrom: null,
+    seed: 0,
+    keepPublished: true,
+    nearDuplicate: 0.8,
+  },
+  maxRows: { train: null, validation: null, test: null },
+  train: {
+    epochs: 4,
+    batchSize: 6,
+    accumulation: 1,
+    learningRate: 5e-5,
+    warmupSteps: 0,
+    weightDecay: 0,
+    clipNorm: 1,
+    dropout: null,
+    maxSteps: null,
+    validateEvery: null,
+    prefix: null,
+    maxSourceTokens: 512,
+    maxTargetTokens: 128,
+  },
+  generate: {},
+  baselines: {
+    lead: 3,
+    textRank: 3,
+    oracles: ["matching", "greedy", "combination"],
+    maxSentences: 5,
+    nodeBudget: defaultNodeBudget,
+    untuned: true,
+  },
+  rouge: { dialect: "rouge-score", stem: true, resamples: 1000 },
+  report: { title: "Sunto report", note: null },
+};

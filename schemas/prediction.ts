@@ -1,0 +1,38 @@
+/** A system's summaries, and their scores. */
+import * as Schema from "effect/Schema";
+import { Language } from "./pair.ts";
+
+export const Prediction = Schema.Struct({
+  id: Schema.String,
+  prediction: Schema.String,
+  target: Schema.String,
+  language: Language,
+  /** How many subword tokens a model generated; null for a system that selects sentences. */
+  tokens: Schema.NullOr(Schema.Int),
+});
+export type Prediction = typeof Prediction.Type;
+
+export const Extract = Schema.Struct({
+  ...Prediction.fields,
+  /** The chosen sentences' positions in the article, from 0. */
+  sentences: Schema.Array(Schema.Int),
+  /** False when a search stopped early, so that a better choice may exist. */
+  exact: Schema.Boolean,
+});
+export type Extract = typeof Extract.Type;
+
+/** One metric over a test set, from 0 to 100. `low` and `high` bound the 95% interval of `f`. */
+export const Score = Schema.Struct({
+  metric: Schema.String,
+  f: Schema.Finite,
+  precision: Schema.Finite,
+  recall: Schema.Finite,
+  low: Schema.Finite,
+  high: Schema.Finite,
+  pairs: Schema.Int,
+  /** The summaries' mean length. */
+  words: Schema.Finite,
+  tokens: Schema.NullOr(Schema.Finite),
+  signature: Schema.String,
+});
+export type Score = typeof Score.Type;

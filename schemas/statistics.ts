@@ -1,0 +1,44 @@
+/** What is measured of a dataset and of a training run. */
+import * as Schema from "effect/Schema";
+
+const Mean = Schema.NullOr(Schema.Finite);
+
+/** Of one pair, or as means over a dataset. docs/scoring.md defines each. */
+export const Measures = Schema.Struct({
+  sourceWords: Mean,
+  targetWords: Mean,
+  sourceSentences: Mean,
+  targetSentences: Mean,
+  novel1: Mean,
+  novel2: Mean,
+  novel3: Mean,
+  coverage: Mean,
+  density: Mean,
+  compression: Mean,
+});
+export type Measures = typeof Measures.Type;
+
+export const PairMeasures = Schema.Struct({ id: Schema.String, ...Measures.fields });
+
+export const DatasetSummary = Schema.Struct({
+  train: Schema.Int,
+  validation: Schema.Int,
+  test: Schema.Int,
+  sourceVocabulary: Schema.Int,
+  targetVocabulary: Schema.Int,
+  ...Measures.fields,
+});
+export type DatasetSummary = typeof DatasetSummary.Type;
+
+/** How many rows have a topic, or were dropped for a reason. */
+export const Tally = Schema.Struct({ name: Schema.String, rows: Schema.Int });
+export type Tally = typeof Tally.Type;
+
+export const TrainingPoint = Schema.Struct({
+  step: Schema.Int,
+  epoch: Schema.Finite,
+  trainLoss: Mean,
+  validationLoss: Mean,
+  learningRate: Schema.Finite,
+});
+export type TrainingPoint = typeof TrainingPoint.Type;

@@ -1,0 +1,52 @@
+/** Scores a system's summaries with ROUGE: each pair, and the means with their intervals and signature. */
+import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
+import * as Schema from "effect/Schema";
+import { table } from "../../engine/ports.ts";
+import { defineStage } from "../../engine/stage.ts";
+import { Count } from "../../schemas/numbers.ts";
+import { Prediction, Score } from "../../schemas/prediction.ts";
+import { RougeSettings } from "../../schemas/rouge.ts";
+import { commonestLanguage } from "../../text/commonest-language.ts";
+import { createScorer, metrics, rougeSignature, summarizeScores } from "../../text/rouge.ts";
+import { words } from "../../text/statistics.ts";
+import { summaryLines } from "../../text/summary-lines.ts";
+
+/** F1 from 0 to 100. */
+const PairScores = Schema.Struct({
+  id: Schema.String,
+  rouge1: Schema.Finite,
+  rouge2: Schema.Finite,
+  rougeL: Schema.Finite,
+  rougeLsum: Schema.Finite,
+});
+
+const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+export const evaluate = defineStage({
+  name: "evaluate",
+  module: import.meta.url,
+  inputs: { predictions: table(Prediction) },
+  outputs: { scores: table(Score), pairs: table(PairScores) },
+  settings: Schema.Struct({ ...RougeSettings.fields, seed: Schema.Int, resamples: Count }),
+  resources: { memory: (bytes) => 10 * bytes.predictions },
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings, note }) {
+    const rows = yield* inputs.predictions.all;
+    if (rows.length === 0) return note("The test split has no rows, so there is nothing to score.");
+    const language = commonestLanguage(rows.map((row) => row.language));
+    const scorer = createScorer({ ...settings, language });
+    const lines = (summary: string): string => summaryLines(summary, language).join("\n");
+    const scores = rows.map((row) => scorer.score(lines(row.prediction), [lines(row.target)]));
+    yield* outputs.pairs.write(rows.map(({ id }, i) => ({ id, ...Record.map(scores[i], ({ f }) => 100 * f) })));
+
+    const corpus = summarizeScores(scores, settings);
+    const tokens = rows.flatMap((row) => row.tokens ?? []);
+    const shared = {
+      pairs: rows.length,
+      words: mean(rows.map((row) => words(row.prediction).length)),
+      tokens: tokens.length > 0 ? mean(tokens) : null,
+      signature: rougeSignature({ ...settings, language, sentences: "lines-else-split" }),
+    };
+    yield* outputs.scores.write(metrics.map((metric) => ({ metric, ...corpus[metric], ...shared })));
+  }),
+});

@@ -1,0 +1,82 @@
+/** A dataset from outside the store: the user's files by their content, or a Hub dataset by its pinned commit. */
+import { statSync } from "node:fs";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { hashValue } from "../../artifacts/hashes.ts";
+import { pinCommit } from "../../engine/pins.ts";
+import type { Resolved, Source, SourceTools } from "../../engine/pipeline.ts";
+import { attempt, type Problem } from "../../schemas/errors.ts";
+import { splitNames } from "../../schemas/pair.ts";
+import { type DataFile, findDataFiles, findFormat } from "./files.ts";
+import { downloadDataset, parseHubSource } from "./hub.ts";
+import { DataFiles, type DataPlace } from "./stage.ts";
+
+const Paths = Schema.optionalKey(Schema.Union([Schema.String, Schema.Array(Schema.String)]));
+
+export const DataLocation = Schema.Struct({
+  /** A file, a folder, or `hf:owner/name[:config][@revision]`. */
+  source: Schema.String,
+  /** In place of a source: the files of each published split. */
+  files: Schema.Struct({ train: Paths, validation: Paths, test: Paths }),
+  config: Schema.String,
+  revision: Schema.String,
+});
+type DataLocation = Partial<typeof DataLocation.Type>;
+
+function describeFiles(dataset: string, files: readonly DataFile[]): { place: DataPlace; bytes: number } {
+  return { place: { dataset, files }, bytes: files.reduce((sum, file) => sum + statSync(file.path).size, 0) };
+}
+
+const listFiles = Effect.fnUntraced(function* ({ source, files }: DataLocation) {
+  if (source !== undefined) return yield* findDataFiles(source);
+  const found: DataFile[] = [];
+  for (const split of splitNames) {
+    for (const path of [files?.[split] ?? []].flat()) {
+      for (const file of yield* findDataFiles(path)) found.push({ ...file, split });
+    }
+  }
+  return found;
+});
+
+const resolveFiles = Effect.fnUntraced(function* (
+  dataset: string,
+  location: DataLocation,
+  { hashes }: SourceTools,
+): Effect.fn.Return<Resolved<DataPlace>, Problem> {
+  const files = yield* listFiles(location);
+  const contents = yield* Effect.forEach(files, (file) => hashes.of(file.path));
+  // A lone file's name reaches no output, so renaming it reruns nothing.
+  const label = ({ name }: DataFile) => (files.length > 1 || findFormat(name) === "story" ? name : findFormat(name));
+  const hash = hashValue(files.map((file, i) => [label(file), file.split, contents[i]]));
+  return { hash, fetch: () => attempt(async () => describeFiles(dataset, files)) };
+});
+
+const resolveHub = Effect.fnUntraced(function* (
+  dataset: string,
+  source: string,
+  location: DataLocation,
+  { pins }: SourceTools,
+): Effect.fn.Return<Resolved<DataPlace>, Problem> {
+  const {
+    name,
+    config = location.config,
+    revision = location.revision,
+  } = yield* attempt(async () => parseHubSource(source));
+  const commit = yield* pinCommit(pins, { type: "dataset", name }, revision);
+  return {
+    hash: `${name}:${config ?? ""}@${commit}`,
+    fetch: (progress) =>
+      downloadDataset({ name, config, commit }, (done, total) => progress(done / total)).pipe(
+        Effect.map((files) => describeFiles(dataset, files)),
+      ),
+  };
+});
+
+export function dataSource(dataset: string, location: DataLocation): Source<typeof DataFiles> {
+  const { source } = location;
+  return {
+    port: DataFiles,
+    resolve: (tools) =>
+      source?.startsWith("hf:") ? resolveHub(dataset, source, location, tools) : resolveFiles(dataset, location, tools),
+  };
+}

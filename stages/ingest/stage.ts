@@ -1,0 +1,69 @@
+/** Reads a dataset's files into pairs. A row that cannot be a pair is kept among the rejected, with its place. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Stream from "effect/Stream";
+import { files, table } from "../../engine/ports.ts";
+import { defineStage } from "../../engine/stage.ts";
+import { toProblem } from "../../schemas/errors.ts";
+import { Language, Pair, Rejected, RowOrder } from "../../schemas/pair.ts";
+import type { DataFile } from "./files.ts";
+import { readPairs } from "./pairs.ts";
+
+export interface DataPlace {
+  /** Its name, for the settings that messages suggest. */
+  readonly dataset: string;
+  readonly files: readonly DataFile[];
+}
+
+export const DataFiles = files<"data", DataPlace>("data");
+
+const Name = Schema.optionalKey(Schema.String);
+
+export const ReadSettings = Schema.Struct({
+  columns: Schema.optionalKey(
+    Schema.Struct({
+      source: Name,
+      target: Name,
+      id: Name,
+      url: Name,
+      title: Name,
+      date: Name,
+      topic: Name,
+      split: Name,
+    }),
+  ),
+  /** By default each row's own, as detected. */
+  language: Schema.optionalKey(Language),
+  encoding: Name,
+  dateOrder: Schema.optionalKey(Schema.Literals(["dmy", "mdy"])),
+  clean: Schema.Boolean,
+});
+
+export const ingest = defineStage({
+  name: "ingest",
+  module: import.meta.url,
+  inputs: { data: DataFiles },
+  outputs: { pairs: table(Pair), rejected: table(Rejected), order: table(RowOrder) },
+  settings: ReadSettings,
+  run: Effect.fnUntraced(function* ({ inputs: { data }, outputs, settings, count, note, progress }) {
+    let [rows, unreadDates, example] = [0, 0, null as string | null];
+    const batches = Stream.fromAsyncIterable(readPairs(data.files, { ...settings, name: data.dataset }), toProblem);
+    yield* Stream.runForEach(batches, ({ pairs, rejected, ...batch }) => {
+      rows += pairs.length + rejected.length;
+      unreadDates += batch.unreadDates;
+      example ??= batch.unreadDateExample;
+      count("rejected", rejected.length);
+      progress(0, `${rows} rows`);
+      return Effect.all([
+        outputs.pairs.write(pairs),
+        outputs.rejected.write(rejected),
+        outputs.order.write(pairs.map(({ id }) => ({ pair: id }))),
+      ]);
+    });
+    if (unreadDates > 0) {
+      const remedy = "If day and month can be confused, set the dataset's dateOrder to dmy or mdy.";
+      note(`${unreadDates} dates were left empty, such as ${example}. ${remedy}`);
+    }
+  }),
+  describe: ({ rejected }) => (rejected ? `Rejected ${rejected} rows; the output "rejected" says why.` : undefined),
+});

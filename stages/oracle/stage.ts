@@ -1,0 +1,62 @@
+/** Bae et al.'s upper bounds: the article's sentences that score best against the reference. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Stream from "effect/Stream";
+import { table } from "../../engine/ports.ts";
+import { Memo } from "../../engine/services.ts";
+import { defineStage } from "../../engine/stage.ts";
+import { Count } from "../../schemas/numbers.ts";
+import { Pair } from "../../schemas/pair.ts";
+import { Extract } from "../../schemas/prediction.ts";
+import { RougeSettings } from "../../schemas/rouge.ts";
+import { combinationOracle, greedyOracle, matchSentences } from "../../text/oracles.ts";
+import { splitSentences } from "../../text/sentences.ts";
+import { summaryLines } from "../../text/summary-lines.ts";
+import { toExtract } from "../baseline/extract.ts";
+
+const searches = { matching: matchSentences, greedy: greedyOracle, combination: combinationOracle };
+
+export const OracleSearch = Schema.Literals(["matching", "greedy", "combination"]);
+
+export const oracle = defineStage({
+  name: "oracle",
+  module: import.meta.url,
+  inputs: { pairs: table(Pair) },
+  shardBy: ["pairs"],
+  outputs: { predictions: table(Extract) },
+  settings: Schema.Struct({
+    search: OracleSearch,
+    ...RougeSettings.fields,
+    maxSentences: Schema.optionalKey(Count),
+    nodeBudget: Schema.optionalKey(Count),
+  }),
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings, count, progress }) {
+    const memo = yield* Memo;
+    let done = 0;
+    yield* Stream.runForEach(
+      inputs.pairs.batches,
+      Effect.fnUntraced(function* (pairs) {
+        const items = pairs.map(({ source, target, language }) => ({
+          sentences: splitSentences(source, language),
+          references: summaryLines(target, language),
+          language,
+        }));
+        const chosen = yield* memo.answer(items, (missing) =>
+          Effect.sync(() =>
+            missing.map(({ sentences, references, language }, i) => {
+              progress((done + i) / inputs.pairs.rows);
+              return searches[settings.search](sentences, references, { ...settings, language });
+            }),
+          ),
+        );
+        done += pairs.length;
+        count("inexact", chosen.filter(({ exact }) => !exact).length);
+        yield* outputs.predictions.write(
+          pairs.map((pair, i) => toExtract(pair, items[i].sentences, chosen[i].indices, chosen[i].exact)),
+        );
+      }),
+    );
+  }),
+  describe: ({ inexact }) =>
+    inexact ? `${inexact} searches ran out of baselines.nodeBudget. Their rows have exact = false.` : undefined,
+});

@@ -1,0 +1,97 @@
+/** The report's tables. */
+import type { Score } from "../../schemas/prediction.ts";
+import type { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
+import type { Section } from "./document.ts";
+
+/** Rows under the name that the report shows for them. */
+export type Named<Row> = readonly (readonly [name: string, rows: readonly Row[]])[];
+
+const none = "–";
+const fixed = (value: number | null | undefined, digits = 2): string => value?.toFixed(digits) ?? none;
+const whole = (value: number | null | undefined): string => value?.toString().replace(/\B(?=(\d{3})+$)/g, ",") ?? none;
+const percent = (share: number | null): string => (share === null ? none : `${fixed(100 * share, 1)}%`);
+
+export function tabulateScores(dataset: string, systems: Named<Score>, intervals: boolean): Section {
+  const scored = systems.filter(([, scores]) => scores.length > 0);
+  const cell = ({ f, low, high }: Score): string =>
+    intervals ? `${fixed(f)} (${fixed(low, 1)}–${fixed(high, 1)})` : fixed(f);
+  const signatures = new Set(scored.map(([, [first]]) => first.signature));
+  return {
+    title: `ROUGE F1 on ${dataset}: ${whole(scored[0]?.[1][0].pairs ?? 0)} test pairs`,
+    table: [
+      ["System", "ROUGE-1", "ROUGE-2", "ROUGE-L", "ROUGE-Lsum", "Words", "Tokens"],
+      ...scored.map(([name, scores]) => [
+        name,
+        ...scores.map(cell),
+        fixed(scores[0].words, 1),
+        fixed(scores[0].tokens, 1),
+      ]),
+    ],
+    notes: [...(intervals ? ["In brackets: 95% bootstrap intervals. Oracles see the reference."] : []), ...signatures],
+  };
+}
+
+export function tabulateDatasets(datasets: Named<DatasetSummary>): Section {
+  const row = (name: string, cell: (summary: DatasetSummary) => string): string[] => [
+    name,
+    ...datasets.map(([, [summary]]) => cell(summary)),
+  ];
+  return {
+    title: "Datasets",
+    table: [
+      ["", ...datasets.map(([name]) => name)],
+      row("Training pairs", (d) => whole(d.train)),
+      row("Validation pairs", (d) => whole(d.validation)),
+      row("Test pairs", (d) => whole(d.test)),
+      row("Words per article", (d) => fixed(d.sourceWords)),
+      row("Words per summary", (d) => fixed(d.targetWords)),
+      row("Sentences per article", (d) => fixed(d.sourceSentences)),
+      row("Sentences per summary", (d) => fixed(d.targetSentences)),
+      row("Vocabulary of articles", (d) => whole(d.sourceVocabulary)),
+      row("Vocabulary of summaries", (d) => whole(d.targetVocabulary)),
+      row("Novel words", (d) => percent(d.novel1)),
+      row("Novel bigrams", (d) => percent(d.novel2)),
+      row("Novel trigrams", (d) => percent(d.novel3)),
+      row("Coverage", (d) => fixed(d.coverage)),
+      row("Density", (d) => fixed(d.density)),
+      row("Compression", (d) => fixed(d.compression)),
+    ],
+    notes: [],
+  };
+}
+
+const longestTally = 40;
+
+/** No section if no dataset has any row to count. */
+export function tabulateTallies(title: string, heading: string, datasets: Named<Tally>): Section[] {
+  const names = [...new Set(datasets.flatMap(([, tallies]) => tallies.slice(0, longestTally).map(({ name }) => name)))];
+  if (names.length === 0) return [];
+  const row = (name: string, count: (tallies: readonly Tally[]) => number | undefined): string[] => [
+    name,
+    ...datasets.map(([, tallies]) => whole(count(tallies))),
+  ];
+  const cut = datasets.some(([, tallies]) => tallies.length > longestTally);
+  const table = [
+    [heading, ...datasets.map(([name]) => name)],
+    ...names.map((name) => row(name, (tallies) => tallies.find((tally) => tally.name === name)?.rows)),
+    row("Total", (tallies) => tallies.reduce((sum, { rows }) => sum + rows, 0)),
+  ];
+  return [{ title, table, notes: cut ? [`Only each dataset's ${longestTally} largest are listed.`] : [] }];
+}
+
+export function tabulateTraining(name: string, history: readonly TrainingPoint[]): Section {
+  const points = history.filter((point, i) => point.validationLoss !== null || i === history.length - 1);
+  const losses = points.map((point, i) => {
+    const since = history.filter(({ step }) => step <= point.step && step > (points[i - 1]?.step ?? 0));
+    const values = since.flatMap(({ trainLoss }) => trainLoss ?? []);
+    return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
+  });
+  return {
+    title: `Training ${name}`,
+    table: [
+      ["Step", "Epoch", "Training loss", "Validation loss"],
+      ...points.map((p, i) => [whole(p.step), fixed(p.epoch), fixed(losses[i], 4), fixed(p.validationLoss, 4)]),
+    ],
+    notes: ["Training loss is the mean since the row above."],
+  };
+}

@@ -1,0 +1,31 @@
+/** What the split compares rows by. It is a stage of its own so that a new row costs only its shard's work. */
+import { hash } from "node:crypto";
+import * as Schema from "effect/Schema";
+import { table } from "../../engine/ports.ts";
+import { defineRowStage } from "../../engine/stage.ts";
+import { Int32s } from "../../schemas/columns.ts";
+import { Pair } from "../../schemas/pair.ts";
+import { minhash } from "../../text/minhash.ts";
+
+export const Fingerprint = Schema.Struct({
+  id: Schema.String,
+  date: Pair.fields.date,
+  split: Pair.fields.split,
+  /** Equal for rows with the same article and summary. */
+  content: Schema.String,
+  /** The article's MinHash signature. */
+  signature: Int32s,
+});
+export type Fingerprint = typeof Fingerprint.Type;
+
+export const fingerprint = defineRowStage({
+  name: "fingerprint",
+  module: import.meta.url,
+  input: table(Pair),
+  outputs: { fingerprints: table(Fingerprint, "arrow") },
+  settings: Schema.Struct({}),
+  map: ({ id, date, split, source, target }) => {
+    const content = hash("sha256", `${source}\0${target}`, "base64url").slice(0, 16);
+    return { fingerprints: { id, date, split, content, signature: minhash(source) } };
+  },
+});

@@ -1,0 +1,84 @@
+/** A dataset's figures, over the rows in its splits: Landro et al.'s Tables 1 and 2, abstractiveness, and drop counts. */
+import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
+import * as Schema from "effect/Schema";
+import * as Stream from "effect/Stream";
+import { many, table } from "../../engine/ports.ts";
+import { defineStage } from "../../engine/stage.ts";
+import type { Problem } from "../../schemas/errors.ts";
+import { Pair, Rejected, splitNames } from "../../schemas/pair.ts";
+import { DatasetSummary, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
+import { words } from "../../text/statistics.ts";
+
+function eachRow<Row>(
+  batches: Stream.Stream<readonly Row[], Problem>,
+  visit: (row: Row) => void,
+): Effect.Effect<void, Problem> {
+  return Stream.runForEach(batches, (rows) => Effect.sync(() => rows.forEach(visit)));
+}
+
+function addOne(counts: Map<string, number>, name: string): void {
+  counts.set(name, (counts.get(name) ?? 0) + 1);
+}
+
+function listTallies(counts: ReadonlyMap<string, number>): Tally[] {
+  return [...counts]
+    .map(([name, rows]) => ({ name, rows }))
+    .sort((a, b) => b.rows - a.rows || (a.name < b.name ? -1 : 1));
+}
+
+function addWords(vocabulary: Set<string>, text: string): void {
+  // A slice of a string keeps all of it alive, so the set gets a copy.
+  for (const word of words(text)) if (!vocabulary.has(word)) vocabulary.add(Buffer.from(word).toString());
+}
+
+export const statistics = defineStage({
+  name: "statistics",
+  module: import.meta.url,
+  inputs: {
+    train: table(Pair),
+    validation: table(Pair),
+    test: table(Pair),
+    measures: table(PairMeasures, "arrow"),
+    rejected: many(table(Rejected)),
+  },
+  outputs: { summary: table(DatasetSummary), topics: table(Tally), drops: table(Tally) },
+  settings: Schema.Struct({}),
+  resources: { memory: (bytes) => 10 * bytes.measures },
+  run: Effect.fnUntraced(function* ({ inputs, outputs, progress }) {
+    const [ids, sourceWords, targetWords] = [new Set<string>(), new Set<string>(), new Set<string>()];
+    const [topics, drops] = [new Map<string, number>(), new Map<string, number>()];
+    for (const name of splitNames) {
+      yield* eachRow(inputs[name].select("id", "source", "target", "topic"), ({ id, source, target, topic }) => {
+        ids.add(id);
+        addWords(sourceWords, source);
+        addWords(targetWords, target);
+        if (topic !== null) addOne(topics, topic);
+        progress(ids.size / inputs.measures.rows);
+      });
+    }
+    for (const rejected of Object.values(inputs.rejected)) {
+      yield* eachRow(rejected.select("reason"), ({ reason }) => addOne(drops, reason));
+    }
+
+    const totals = Record.map(Measures.fields, () => ({ sum: 0, count: 0 }));
+    yield* eachRow(inputs.measures.batches, (row) => {
+      for (const name of ids.has(row.id) ? Record.keys(totals) : []) {
+        totals[name].sum += row[name] ?? 0;
+        totals[name].count += Number(row[name] !== null);
+      }
+    });
+    yield* outputs.summary.write([
+      {
+        train: inputs.train.rows,
+        validation: inputs.validation.rows,
+        test: inputs.test.rows,
+        sourceVocabulary: sourceWords.size,
+        targetVocabulary: targetWords.size,
+        ...Record.map(totals, ({ sum, count }) => (count > 0 ? sum / count : null)),
+      },
+    ]);
+    yield* outputs.topics.write(listTallies(topics));
+    yield* outputs.drops.write(listTallies(drops));
+  }),
+});

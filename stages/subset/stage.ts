@@ -1,0 +1,27 @@
+/** Caps a split, for profiles that must finish in an hour. It keeps the rows of lowest hash, and says so. */
+import { hash } from "node:crypto";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import * as Stream from "effect/Stream";
+import { table } from "../../engine/ports.ts";
+import { defineStage } from "../../engine/stage.ts";
+import { Count } from "../../schemas/numbers.ts";
+import { Pair } from "../../schemas/pair.ts";
+
+export const subset = defineStage({
+  name: "subset",
+  module: import.meta.url,
+  inputs: { pairs: table(Pair) },
+  outputs: { pairs: table(Pair) },
+  /** `setting` names the cap as users set it. */
+  settings: Schema.Struct({ maxRows: Count, setting: Schema.String }),
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings: { maxRows, setting }, note }) {
+    const rank = ({ id }: { id: string }): string => hash("sha256", `subset ${id}`).slice(0, 16);
+    const ranks = (yield* Stream.runCollect(inputs.pairs.select("id"))).flat().map(rank).sort();
+    const chosen = new Set(ranks.slice(0, maxRows));
+    if (ranks.length > maxRows) note(`Using only ${maxRows} of ${ranks.length} rows. Set ${setting}=null to use all.`);
+    yield* Stream.runForEach(inputs.pairs.batches, (pairs) =>
+      outputs.pairs.write(pairs.filter((pair) => chosen.has(rank(pair)))),
+    );
+  }),
+});

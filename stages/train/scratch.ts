@@ -1,0 +1,24 @@
+/** A small untrained T5, with a tokenizer made from the training pairs, for runs that download nothing. */
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { table } from "../../engine/ports.ts";
+import { defineStage } from "../../engine/stage.ts";
+import { createModel } from "../../models/scratch.ts";
+import { Count } from "../../schemas/numbers.ts";
+import { Pair } from "../../schemas/pair.ts";
+import { Model } from "./ports.ts";
+
+export const Shape = Schema.Struct({ vocabulary: Count, width: Count, layers: Count, heads: Count });
+
+export const initialize = defineStage({
+  name: "initialize",
+  module: import.meta.url,
+  inputs: { train: table(Pair) },
+  outputs: { model: Model },
+  settings: Schema.Struct({ ...Shape.fields, seed: Schema.Int }),
+  resources: { memory: (bytes) => 10 * bytes.train },
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings }) {
+    const texts = (yield* inputs.train.all).flatMap(({ source, target }) => [source, target]);
+    yield* createModel({ ...settings, texts, folder: outputs.model });
+  }),
+});
