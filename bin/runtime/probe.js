@@ -1,15 +1,14 @@
-/** Loads the tensor runtime that SUNTO_RUNTIME names, multiplies two matrices, and prints what it found as JSON. */
+/** Loads the binding in the folder that SUNTO_RUNTIME names, squares a matrix, and prints what it found as JSON. */
 import { createRequire } from "node:module";
-import { join } from "node:path";
-import util from "node:util";
+import { resolve } from "node:path";
 
-// tfjs still calls this, which Node 23 removed.
-Object.assign(util, { isNullOrUndefined: (/** @type {unknown} */ value) => value === null || value === undefined });
+const load = createRequire(resolve(process.env.SUNTO_RUNTIME ?? "", "package.json"));
+const binding = load("@tensorflow/tfjs-node-gpu/lib/napi-v8/tfjs_binding.node");
 
-const tf = createRequire(join(process.env.SUNTO_RUNTIME ?? "", "package.json"))("@tensorflow/tfjs-node-gpu");
-const matrix = tf.tensor2d([1, 2, 3, 4], [2, 2]);
-const product = tf.matMul(matrix, matrix).dataSync().join();
-if (product !== "7,10,15,22") throw new Error(`TensorFlow computed ${product} for a product that is 7,10,15,22.`);
+const matrix = binding.createTensor([2, 2], binding.TF_FLOAT, Float32Array.of(1, 2, 3, 4));
+const type = { name: "T", type: binding.TF_ATTR_TYPE, value: binding.TF_FLOAT };
+const [square] = binding.executeOp("MatMul", [type], [matrix, matrix], 1);
+const values = binding.tensorDataSync(square.id).join();
+if (values !== "7,10,15,22") throw new Error(`TensorFlow computed ${values} for a product that is 7,10,15,22.`);
 
-const backend = tf.backend();
-console.log(JSON.stringify({ version: backend.binding.TF_Version, device: backend.isUsingGpuDevice ? "cuda" : "cpu" }));
+console.log(JSON.stringify({ version: binding.TF_Version, device: binding.isUsingGpuDevice() ? "cuda" : "cpu" }));

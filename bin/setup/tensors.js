@@ -113,7 +113,7 @@ export async function checkTensorRuntime(runtime) {
  */
 async function probeRuntime(node, runtime) {
   const env = { ...process.env, ...listVariables(runtime), CUDA_VISIBLE_DEVICES: runtime.gpus[0] ?? "-1" };
-  return JSON.parse(await runProgram(node, ["--no-deprecation", join(manifests, "probe.js")], { env }));
+  return JSON.parse(await runProgram(node, [join(manifests, "probe.js")], { env }));
 }
 
 /** @param {TensorRuntime} runtime */
