@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ModelInfo } from "./config.ts";
-import { type Json, readJson, writeJson } from "./files.ts";
+import { type Json, keepFloats, readJson, writeJson } from "./files.ts";
 import { type GenerationSettings, writeGeneration } from "./generation.ts";
 
 interface Description {
@@ -23,7 +23,12 @@ export async function describeModel(base: ModelInfo, output: string, description
   const { tied, prefix, maxSourceTokens, generation } = description;
   const { general, beamOnly } = writeGeneration(generation);
   const greedy = generation.beams === 1;
-  const config = omit(await readJson(base.folder, "config.json"), PATH_KEY, GENERATION_KEY, /^torch_dtype$/);
+  const config = omit(
+    await readJson(base.folder, "config.json", keepFloats),
+    PATH_KEY,
+    GENERATION_KEY,
+    /^torch_dtype$/,
+  );
   await writeJson(output, "config.json", {
     ...config,
     dtype: "float32",
@@ -38,7 +43,7 @@ export async function describeModel(base: ModelInfo, output: string, description
     ...(!greedy && beamOnly),
   });
   await writeJson(output, "tokenizer_config.json", {
-    ...omit(await readJson(base.folder, "tokenizer_config.json"), PATH_KEY),
+    ...omit(await readJson(base.folder, "tokenizer_config.json", keepFloats), PATH_KEY),
     model_max_length: maxSourceTokens,
   });
   for (const name of COPIED.filter((name) => existsSync(join(base.folder, name)))) {

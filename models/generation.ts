@@ -1,6 +1,6 @@
 /** Generation settings, read from transformers' names and written back to them. */
 import * as Schema from "effect/Schema";
-import type { Json } from "./files.ts";
+import { asFloat, type Json } from "./files.ts";
 import { Generation } from "./settings.ts";
 
 const Tokens = Schema.Array(Schema.Natural);
@@ -68,12 +68,16 @@ export function writeGeneration(settings: GenerationSettings): { general: Json; 
     max_new_tokens: settings.maxTokens,
     min_new_tokens: settings.minTokens,
     no_repeat_ngram_size: settings.noRepeatNgram,
-    repetition_penalty: settings.repetitionPenalty,
+    repetition_penalty: asFloat(settings.repetitionPenalty),
     forced_bos_token_id: settings.forcedFirst,
     forced_eos_token_id: settings.forcedLast,
     bad_words_ids: settings.banned.length > 0 ? settings.banned : undefined,
   });
-  return { general, beamOnly: { length_penalty: settings.lengthPenalty, early_stopping: settings.earlyStopping } };
+  const beamOnly = omitAbsent({
+    length_penalty: settings.lengthPenalty === DEFAULTS.lengthPenalty ? undefined : asFloat(settings.lengthPenalty),
+    early_stopping: settings.earlyStopping || undefined,
+  });
+  return { general, beamOnly };
 }
 
 const omitAbsent = (json: Json): Json => Object.fromEntries(Object.entries(json).filter(([, value]) => value != null));

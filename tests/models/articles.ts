@@ -1,7 +1,16 @@
 /** Templated, model-written Italian articles whose summaries copy three facts from the text. */
 import { createRandom } from "../../text/random.ts";
 
-const TOWNS = ["Valdoro", "Pietralba", "Rivafonda", "Montecielo", "Lagoverde", "Castelvento", "Portosole", "Selvabruna"];
+const TOWNS = [
+  "Valdoro",
+  "Pietralba",
+  "Rivafonda",
+  "Montecielo",
+  "Lagoverde",
+  "Castelvento",
+  "Portosole",
+  "Selvabruna",
+];
 const WORKS = ["museo", "teatro", "ponte", "mercato", "parco", "porto"];
 const DAYS = ["lunedì", "martedì", "mercoledì", "giovedì", "venerdì"];
 const FILLERS = [

@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { createNoise, dropout } from "../../models/dropout.ts";
+import { computeLoss } from "../../models/loss.ts";
+import { backpropagate } from "../../models/tape.ts";
+import { add, floats, multiply, own, read, release } from "../../models/tensor.ts";
+import { writeArticles } from "./articles.ts";
+import { createTiny, encodePairs, withModel } from "./support.ts";
+
+test("dropout drops at its rate, keeps the mean, and follows its seed and turn", () => {
+  const draw = (noise) => own(() => read(dropout(floats(new Float32Array(301 * 333).fill(1), [301, 333]), noise)));
+  const noise = createNoise(0.1, 5);
+  const values = draw(noise);
+  assert.ok(Math.abs(values.filter((value) => value === 0).length / values.length - 0.1) < 0.004);
+  assert.ok(Math.abs(values.reduce((total, value) => total + value) / values.length - 1) < 0.004);
+  assert.deepEqual(draw(createNoise(0.1, 5)), values);
+  assert.notDeepEqual(draw(noise), values);
+  assert.notDeepEqual(draw(createNoise(0.1, 6)), values);
+});
+
+// transformers draws other masks, so here the reference is the loss itself.
+test("with dropout on, each weight's gradient is the slope of the loss", async () => {
+  const folder = await createTiny();
+  const batch = await encodePairs(folder, writeArticles(3, 4));
+  await withModel(folder, (model) => {
+    const measure = (weights) => computeLoss({ ...model, weights }, batch, createNoise(0.3, 1));
+    const gradients = new Map();
+    backpropagate(() => measure(model.weights), 1, gradients);
+    for (const [name, weight] of Object.entries(model.weights)) {
+      const gradient = gradients.get(weight);
+      const norm = Math.hypot(...read(gradient));
+      const move = (by) => read(measure({ ...model.weights, [name]: add(weight, multiply(gradient, by / norm)) }))[0];
+      const slope = (move(0.004) - move(-0.004)) / 0.008;
+      assert.ok(Math.abs(slope / norm - 1) < 0.03, `${name}: ${slope} against ${norm}`);
+    }
+    release(gradients);
+  });
+});

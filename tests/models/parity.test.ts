@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { before, describe, test } from "node:test";
+import { readModelInfo } from "../../models/config.ts";
+import { loadTokenizer } from "../../models/tokenizer.ts";
+import { fineTune } from "../../models/training.ts";
+import { scratchFolder } from "../support/folders.ts";
+import { needsPython } from "../support/python.ts";
+import { writeArticles } from "./articles.ts";
+import {
+  ask,
+  compareLogits,
+  createTiny,
+  encodePairs,
+  findLargestGap,
+  mirrorTraining,
+  planTraining,
+  run,
+  summarize,
+} from "./support.ts";
+
+const GATED = { feed_forward_proj: "gated-gelu", tie_word_embeddings: false };
+const MODELS = {
+  "T5 1.0 in shards": { family: "t5", config: {}, shard: "40KB" },
+  "T5 1.1 in bfloat16": { family: "t5", config: GATED, untied: true, dtype: "bfloat16" },
+  "T5 1.1 with a tied head": { family: "t5", config: GATED },
+  "mT5 in float16": { family: "mt5", config: {}, untied: true, dtype: "float16" },
+};
+
+// Each in transformers' words. Our side reads it from a generation config.
+const SEARCHES = [
+  {},
+  { max_length: 16, min_length: 6, repetition_penalty: 1.5, no_repeat_ngram_size: 2 },
+  { num_beams: 4, max_new_tokens: 14 },
+  { num_beams: 4, max_length: 16, min_length: 5, no_repeat_ngram_size: 3, length_penalty: 2, early_stopping: true },
+  { num_beams: 3, max_new_tokens: 14, min_new_tokens: 3, repetition_penalty: 1.3, length_penalty: 0.6 },
+  { num_beams: 2, max_new_tokens: 14, no_repeat_ngram_size: 1, early_stopping: "never" },
+  { num_beams: 3, max_new_tokens: 8, forced_bos_token_id: 9, forced_eos_token_id: 1, suppress_tokens: [0, 10] },
+];
+
+const articles = writeArticles(40, 2);
+const texts = [...articles.slice(0, 6).map(({ source }) => source), ""];
+// Past the last bucket of distance, on both sides.
+const long = { source: texts.join(" ").repeat(2), target: texts.join(" ") };
+const recipe = { batchSize: 3, accumulation: 2, epochs: 2, maxSteps: 10, warmupSteps: 2, weightDecay: 0.5 };
+
+describe("against transformers", needsPython, () => {
+  const models = {};
+  const tuned = {};
+  let examples = [];
+  let answers = new Map();
+
+  before(async () => {
+    const tokenizer = await createTiny();
+    examples = await encodePairs(tokenizer, [long, ...articles]);
+    const tasks = new Map();
+    const compare = (name, folder) => {
+      tasks.set(`${name} logits`, ["logits", { folder, examples: examples.slice(0, 4), path: join(folder, "logits") }]);
+      for (const [index, settings] of SEARCHES.entries())
+        tasks.set(`${name} ${index}`, ["generate", { folder, texts, settings }]);
+    };
+    for (const [name, kind] of Object.entries(MODELS)) {
+      const folder = scratchFolder();
+      models[name] = planTraining(folder, examples, recipe);
+      tasks.set(name, ["make", { folder, tokenizer, ...kind }]);
+      compare(name, folder);
+      tasks.set(`${name} training`, mirrorTraining(models[name]));
+    }
+    // A model that has half learned the task ends its hypotheses at many lengths, which random weights seldom do.
+    const generation = {
+      beams: 3,
+      maxTokens: 12,
+      minTokens: 2,
+      lengthPenalty: 2,
+      noRepeatNgram: 2,
+      repetitionPenalty: 2,
+    };
+    tuned.plan = planTraining(
+      tokenizer,
+      examples,
+      { epochs: 4 },
+      { prefix: "riassumi: ", generation, maxSourceTokens: 24 },
+    );
+    await run(fineTune(tuned.plan));
+    tasks.set("tuned", ["generate", { folder: tuned.plan.output, texts, settings: {}, prefix: "riassumi: " }]);
+    tuned.plain = planTraining(tokenizer, examples, { epochs: 4 }, { generation: { maxTokens: 20 } });
+    await run(fineTune(tuned.plain));
+    compare("half-trained", tuned.plain.output);
+    tuned.banned = { num_beams: 2, max_new_tokens: 12, bad_words_ids: [[...examples[1].target.slice(1, 3)], [1]] };
+    tasks.set("banned", ["generate", { folder: tuned.plain.output, texts, settings: tuned.banned }]);
+    tasks.set("tokens", ["tokenize", { folder: tokenizer, texts: [...texts, " a  b\n</s>字字 c "], limit: 20 }]);
+    const results = ask(...tasks.values());
+    answers = new Map([...tasks.keys()].map((key, index) => [key, results[index]]));
+  });
+
+  async function assertSameSearch(folder, settings, expected) {
+    const path = join(folder, "generation_config.json");
+    const original = readFileSync(path);
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(original), ...settings }));
+    const ours = await summarize(folder, texts, { batchSize: 4 });
+    writeFileSync(path, original);
+    assert.deepEqual(ours, expected, JSON.stringify(settings));
+  }
+
+  for (const name of [...Object.keys(MODELS), "half-trained"]) {
+    const findFolder = () => models[name]?.model ?? tuned.plain.output;
+    test(`${name}: the same logits`, async () => {
+      const gap = await compareLogits(findFolder(), examples.slice(0, 4), join(findFolder(), "logits"));
+      assert.ok(gap < 1e-4, `${gap}`);
+    });
+    test(`${name}: the same greedy and beam output`, async () => {
+      for (const [index, settings] of SEARCHES.entries()) {
+        await assertSameSearch(findFolder(), settings, answers.get(`${name} ${index}`));
+      }
+    });
+  }
+
+  for (const name of Object.keys(MODELS)) {
+    test(`${name}: the same loss over 10 steps, with warm-up, decay, clipping and accumulation`, async () => {
+      const losses = (await run(fineTune(models[name]))).slice(1).map((row) => row.trainLoss);
+      const gap = findLargestGap(losses, answers.get(`${name} training`));
+      assert.ok(gap < 1e-4, `${gap}`);
+    });
+  }
+
+  test("the fixtures cover shards, long inputs and outputs that end at several lengths", () => {
+    assert.ok(readdirSync(models["T5 1.0 in shards"].model).includes("model.safetensors.index.json"));
+    assert.ok(examples[0].source.length > 200 && examples[0].target.length === 128);
+    const lengths = SEARCHES.flatMap((_, index) => answers.get(`half-trained ${index}`).map(({ tokens }) => tokens));
+    assert.ok(new Set(lengths).size >= 4, `${lengths}`);
+  });
+
+  test("a banned sequence is avoided in the same way", async () => {
+    await assertSameSearch(tuned.plain.output, tuned.banned, answers.get("banned"));
+    assert.notDeepEqual(answers.get("banned"), answers.get("half-trained 2"));
+  });
+
+  test("the tokenizer of a new model gives the same ids and text", async () => {
+    const { encode, decode } = await run(loadTokenizer(tuned.plan.model));
+    const ids = [...texts, " a  b\n</s>字字 c "].map((text) => [...encode(text, 20)]);
+    assert.deepEqual({ ids, texts: ids.map(decode) }, answers.get("tokens"));
+  });
+
+  test("a fine-tuned folder carries its prefix, source length and generation settings", async () => {
+    assert.equal((await run(readModelInfo(tuned.plan.output))).prefix, "riassumi: ");
+    assert.deepEqual(await summarize(tuned.plan.output, texts), answers.get("tuned"));
+  });
+
+  test("transformers opens and saves what we fine-tuned from each of its models", async () => {
+    const folders = Object.values(models).map(({ output }) => output);
+    const [batch, paths] = [examples.slice(0, 4), folders.map((folder) => join(folder, "logits"))];
+    ask(
+      ...folders.map((folder, index) => ["logits", { folder, examples: batch, path: paths[index] }]),
+      ...[...folders, tuned.plan.output].map((folder) => ["resave", { folder, to: scratchFolder() }]),
+    );
+    for (const [index, folder] of folders.entries())
+      assert.ok((await compareLogits(folder, batch, paths[index])) < 1e-4);
+  });
+});

@@ -1,0 +1,96 @@
+/** Our side of each comparison with transformers, and the tiny model that the other tests start from. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import { readModelInfo } from "../../models/config.ts";
+import { computeLogits } from "../../models/loss.ts";
+import { createSchedule } from "../../models/schedule.ts";
+import { createModel } from "../../models/scratch.ts";
+import { loadSummarizer } from "../../models/summarizer.ts";
+import { own, read, release } from "../../models/tensor.ts";
+import { loadTokenizer } from "../../models/tokenizer.ts";
+import { loadModel } from "../../models/weights.ts";
+import { scratchFolder } from "../support/folders.ts";
+import { python } from "../support/python.ts";
+import { writeArticles } from "./articles.ts";
+
+export const run = Effect.runPromise;
+export const failure = (effect) => run(Effect.flip(effect));
+
+/** Runs peer.py's tasks in one process. */
+export function ask(...tasks) {
+  const plain = JSON.stringify(tasks, (_, value) => (value instanceof Int32Array ? [...value] : value));
+  return python(join(import.meta.dirname, "peer.py"), JSON.parse(plain));
+}
+
+export const RECIPE = {
+  epochs: 1,
+  batchSize: 4,
+  accumulation: 1,
+  learningRate: 3e-3,
+  warmupSteps: 0,
+  weightDecay: 0,
+  clipNorm: 1,
+  dropout: 0,
+  maxSteps: null,
+  validateEvery: null,
+  seed: 7,
+};
+
+export async function createTiny(blueprint = {}) {
+  const folder = scratchFolder();
+  const texts = writeArticles(100, 1).flatMap(({ source, target }) => [source, target]);
+  await run(createModel({ texts, folder, seed: 1, vocabulary: 500, width: 32, layers: 1, heads: 4, ...blueprint }));
+  return folder;
+}
+
+export async function encodePairs(folder, pairs, prefix = "") {
+  const { encode } = await run(loadTokenizer(folder));
+  return pairs.map(({ source, target }) => ({ source: encode(prefix + source, 512), target: encode(target, 128) }));
+}
+
+/** The arguments of `fineTune`, with new folders. */
+export const planTraining = (model, train, recipe = {}, rest = {}) => ({
+  model,
+  output: scratchFolder(),
+  train,
+  validation: [],
+  recipe: { ...RECIPE, ...recipe },
+  prefix: "",
+  generation: {},
+  maxSourceTokens: 512,
+  checkpoints: scratchFolder(),
+  checkpointSeconds: Infinity,
+  ...rest,
+});
+
+/** The peer's task of training on the same batches. */
+export function mirrorTraining({ model, train, recipe }) {
+  const schedule = createSchedule(train, recipe);
+  const steps = Array.from({ length: schedule.steps }, (_, index) => schedule.batches(index + 1));
+  return ["train", { folder: model, steps, recipe }];
+}
+
+export const summarize = (folder, texts, options) =>
+  run(Effect.scoped(Effect.flatMap(loadSummarizer(folder, options), (summarizer) => summarizer.summarize(texts))));
+
+export async function withModel(folder, use) {
+  const model = loadModel(await run(readModelInfo(folder)));
+  try {
+    return own(() => use(model));
+  } finally {
+    release(model.weights);
+  }
+}
+
+/** The largest gap between our logits and those that the peer wrote to `path`. */
+export async function compareLogits(folder, examples, path) {
+  const ours = await withModel(folder, (model) => read(computeLogits(model, examples)));
+  return findLargestGap(ours, new Float32Array(new Uint8Array(readFileSync(path)).buffer));
+}
+
+/** NaN, which passes no bound, when the lengths differ or there is nothing to compare. */
+export function findLargestGap(ours, theirs) {
+  if (ours.length !== theirs.length || ours.length === 0) return Number.NaN;
+  return ours.reduce((most, value, index) => Math.max(most, Math.abs(value - theirs[index])), 0);
+}
