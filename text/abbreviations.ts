@@ -26,9 +26,9 @@ const particular: Record<Language, Lists> = {
     trailing: "ss segg sec cod civ pen proc ed fam soc kg",
   },
   es: {
-    leading: "sr av gral tte arq pdte prov dpto admón ej",
+    leading: "ee av gral tte arq pdte prov dpto admón ej cc jj ff",
     numbering: "apdo ext",
-    trailing: "cía hnos ee uu ee.uu aa cc oo jj ed dcha izq izda",
+    trailing: "cía hnos uu ee.uu aa oo ed dcha izq izda",
   },
   en: {
     leading: "gen col brig pres atty",

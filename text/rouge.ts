@@ -48,7 +48,7 @@ export function createScorer(settings: RougeSettings): Scorer {
     score(prediction, references) {
       const whole = read(prediction);
       const overlaps = references.map((reference) => {
-        const cut = limit === "reference" && keepWords(prediction, reference.match(/\S+/g)?.length ?? 0);
+        const cut = limit === "reference" && keepWords(prediction, reference.match(word)?.length ?? 0);
         return countOverlaps(read(reference), cut === false ? whole : tokenize(cut));
       });
       return mapMetrics((_, column) => combine(overlaps.map((row) => row[column])));
@@ -63,9 +63,11 @@ const mapMetrics = <T>(compute: (metric: Metric, column: number) => T): Record<M
   rougeLsum: compute("rougeLsum", 3),
 });
 
-/** Words are what white space separates, so in tokenised text a comma is one. */
+// As in Perl, a limit counts what ASCII white space separates: in tokenised text a comma is a word.
+const word = /[^ \t-\r]+/g;
+
 function keepWords(text: string, count: number): string {
-  const word = /\S+/g;
+  word.lastIndex = 0;
   for (let kept = 0; kept < count; kept++) if (!word.test(text)) return text;
   return text.slice(0, word.lastIndex);
 }

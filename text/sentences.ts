@@ -40,8 +40,9 @@ function findBreaks(line: string, language: Language): number[] {
     const after = line.slice(end, end + 24);
     if (space === "" && !isGlued(before, after)) continue;
     if (endsSentence({ before, marks, closed: closers !== "", after, tokenised }, language)) {
-      breaks.add(end);
-      start = end;
+      const opens = marks === "." && closers.endsWith(" '") && !isInQuote(line.slice(start, end - space.length - 1));
+      start = opens ? end - space.length - 1 : end;
+      breaks.add(start);
     }
   }
   return [...breaks].sort((a, b) => a - b);
@@ -63,6 +64,9 @@ function proposeBreaks(line: string): Set<number> {
 
 /** Lower-cased text whose punctuation stands apart, as in CNN/Daily Mail. */
 const isTokenised = (line: string): boolean => / \.(?: |$)/.test(line) && !/[A-Z]/.test(line) && !/[a-z], /.test(line);
+
+/** Tokenised text opens and closes a quotation with the same lone apostrophe. */
+const isInQuote = (sentence: string): boolean => (sentence.match(/(?<!\S)['`] /g)?.length ?? 0) % 2 === 1;
 
 /** Scrapers lose the space between paragraphs ("in casa.Una donna"). Addresses, numbers and initials never had one. */
 const isGlued = (before: string, after: string): boolean =>

@@ -43,13 +43,14 @@ function copyCodes(text: string): Uint16Array {
   return scratch;
 }
 
-/** An open-addressed hash table over one pool of characters. */
+/**
+ * An open-addressed table that knows a word by its length and 64 bits of hash, so a look-up touches one cache line.
+ * Among a million words, the chance that any two are confused is about one in forty million.
+ */
 class Vocabulary {
-  /** Four numbers a slot: the word's hash, its start in the pool, its length (0 when free) and its token id. */
+  /** Four numbers a slot: the word's two hashes, its length (0 when the slot is free) and its token id. */
   #slots = new Int32Array(4 << 12);
   #words = 0;
-  #pool = new Uint16Array(1 << 14);
-  #pooled = 0;
   readonly #stems = new Map<string, number>();
   readonly #stem: TokenRules["stem"];
 
@@ -65,40 +66,27 @@ class Vocabulary {
     for (let at = 0; at <= size; at++) {
       const start = at;
       let hash = 0;
+      let check = 0;
       for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
         codes[at] = letter;
         hash = Math.imul(hash ^ letter, 0x9e3779b1);
+        hash ^= hash >>> 15;
+        check = Math.imul((check + letter) | 0, 0x85ebca6b);
+        check ^= check >>> 13;
       }
-      if (at > start) ids.push(this.#find(hash ^ (hash >>> 15), codes, start, at - start));
+      if (at > start) {
+        const slot = findSlot(this.#slots, hash, check, at - start);
+        const known = this.#slots[slot + 2] !== 0;
+        ids.push(known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, at)));
+      }
       if (codes[at] === 10) ends.push(ids.length);
     }
     return { ids, ends };
   }
 
-  #find(hash: number, codes: Uint16Array, start: number, length: number): number {
-    const slots = this.#slots;
-    const pool = this.#pool;
-    const mask = slots.length - 1;
-    for (let slot = (hash << 2) & mask; ; slot = (slot + 4) & mask) {
-      if (slots[slot + 2] === 0) return this.#add(slot, hash, codes.subarray(start, start + length));
-      if (slots[slot] !== hash || slots[slot + 2] !== length) continue;
-      const known = slots[slot + 1];
-      let same = 0;
-      while (same < length && pool[known + same] === codes[start + same]) same++;
-      if (same === length) return slots[slot + 3];
-    }
-  }
-
-  #add(slot: number, hash: number, word: Uint16Array): number {
+  #add(slot: number, hash: number, check: number, word: Uint16Array): number {
     const id = this.#stem ? this.#identifyStem(this.#stem, word) : this.#words;
-    if (this.#pooled + word.length > this.#pool.length) {
-      const larger = new Uint16Array(2 * (this.#pooled + word.length));
-      larger.set(this.#pool);
-      this.#pool = larger;
-    }
-    this.#pool.set(word, this.#pooled);
-    this.#slots.set([hash, this.#pooled, word.length, id], slot);
-    this.#pooled += word.length;
+    fillSlot(this.#slots, slot, hash, check, word.length, id);
     if (++this.#words * 8 > this.#slots.length) this.#grow();
     return id;
   }
@@ -114,16 +102,29 @@ class Vocabulary {
 
   #grow(): void {
     const old = this.#slots;
-    const slots = new Int32Array(old.length * 2);
-    const mask = slots.length - 1;
+    this.#slots = new Int32Array(old.length * 2);
     for (let from = 0; from < old.length; from += 4) {
       if (old[from + 2] === 0) continue;
-      let slot = (old[from] << 2) & mask;
-      while (slots[slot + 2] !== 0) slot = (slot + 4) & mask;
-      for (let field = 0; field < 4; field++) slots[slot + field] = old[from + field];
+      const slot = findSlot(this.#slots, old[from], old[from + 1], old[from + 2]);
+      fillSlot(this.#slots, slot, old[from], old[from + 1], old[from + 2], old[from + 3]);
     }
-    this.#slots = slots;
   }
+}
+
+/** The word's slot, or the free one where it belongs. */
+function findSlot(slots: Int32Array, hash: number, check: number, length: number): number {
+  const mask = slots.length - 1;
+  for (let slot = (hash << 2) & mask; ; slot = (slot + 4) & mask) {
+    if (slots[slot + 2] === 0) return slot;
+    if (slots[slot] === hash && slots[slot + 1] === check && slots[slot + 2] === length) return slot;
+  }
+}
+
+function fillSlot(slots: Int32Array, slot: number, hash: number, check: number, length: number, id: number): void {
+  slots[slot] = hash;
+  slots[slot + 1] = check;
+  slots[slot + 2] = length;
+  slots[slot + 3] = id;
 }
 
 /** Tokenizes sentences so that `ends` has one entry for each, whatever line breaks they hold. */

@@ -11,7 +11,7 @@ import verbs from "wink-lexicon/src/wn-verb-exceptions.js";
 
 // ROUGE ships WordNet 2.0, adverbs included, and takes the first of several base forms. The package follows 3.0,
 // takes the last and adds a few words. These entries undo the difference; one without a base form is not listed in 2.0.
-// Two lists give "best" and "better"; Perl keeps whichever it read last, and we keep the adjective, "good".
+// Where two lists have a word, Perl keeps the one it read last. We prefer adjectives, then nouns: "best" is "good".
 const corrections = new Map(
   `deeper>deeply farther>far further>far harder>hard hardest>hard annattos>anatto
   assegais>assagai auspices>auspex bacchantes>bacchant bhishties>bheesty comics>comic_strip discoboli>discobolos
@@ -20,7 +20,7 @@ const corrections = new Map(
   organa>organon ottomans>othman penetralium>penetralia phalanges>phalange phlyctenae>phlyctaena plectra>plectron
   proglottides>proglottid prothalamia>prothalamion reremice>rearmouse senussis>senusi shadchans>schatchen
   shammosim>shammas shofroth>shofar signori>signior tyros>tiro wahhabis>wahabi zoosporangia>zoosporangium
-  caddied>caddie caddies>caddie caddying>caddie installed>instal installing>instal
+  caddied>caddie caddies>caddie caddying>caddie installed>instal installing>instal testes>testis
   furthest farthest ashes cognosenti figs floreant halfpence lisente lumbi penetralia staretsy women cladded could
   creeped does doing going shorn stricken would`
     .split(/\s+/)

@@ -1,0 +1,51 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { minhash, NearDuplicates } from "../../text/minhash.ts";
+import { createRandom } from "../../text/random.ts";
+
+const random = createRandom(1);
+const drawWord = () => Math.floor(random() * 1e5).toString(36);
+const drawWords = (length) => Array.from({ length }, drawWord);
+const sign = (words) => minhash(words.join(" "));
+const agree = (a, b) => a.filter((value, at) => value === b[at]).length / a.length;
+
+function measureJaccard(...texts) {
+  const [a, b] = texts.map((words) => new Set(words.slice(2).map((_, at) => words.slice(at, at + 3).join())));
+  return a.intersection(b).size / a.union(b).size;
+}
+
+test("signatures estimate the Jaccard similarity without bias, for short and long texts", () => {
+  for (const length of [12, 60, 400]) {
+    const errors = Array.from({ length: 500 }, () => {
+      const words = drawWords(length);
+      const edited = words.map((word) => (random() < 0.06 ? drawWord() : word));
+      return agree(sign(words), sign(edited)) - measureJaccard(words, edited);
+    });
+    const mean = (power) => errors.reduce((sum, error) => sum + error ** power, 0) / errors.length;
+    assert.ok(Math.abs(mean(1)) < 0.012, `bias ${mean(1)} at ${length} words`);
+    assert.ok(Math.sqrt(mean(2)) < 0.08, `error ${Math.sqrt(mean(2))} at ${length} words`);
+  }
+});
+
+test("case and punctuation do not count, and tiny texts stay apart", () => {
+  assert.deepEqual(minhash("«L’ETÀ dell'oro», finita."), minhash("l età dell oro finita"));
+  const tiny = ["", "?", "sì", "no", "sì no", "no sì", "да нет"].map(minhash);
+  for (const a of tiny) assert.equal(tiny.filter((b) => agree(a, b) > 0).length, 1);
+});
+
+test("the index finds what a full scan finds", () => {
+  const texts = Array.from({ length: 1500 }, () => drawWords(100));
+  const signatures = texts.map(sign);
+  const index = new NearDuplicates();
+  assert.deepEqual(index.find(signatures[0], 0.8), []);
+  for (const [at, signature] of signatures.entries()) assert.equal(index.add(signature), at);
+  let matched = 0;
+  for (const words of texts.filter((_, at) => at % 5 === 0)) {
+    const query = sign(words.map((word) => (random() < 0.03 ? drawWord() : word)));
+    const all = signatures.map((signature, index) => ({ index, similarity: agree(signature, query) }));
+    const expected = all.filter(({ similarity }) => similarity >= 0.8);
+    assert.deepEqual(index.find(query, 0.8), expected);
+    matched += expected.length;
+  }
+  assert.ok(matched > 100 && matched < 300);
+});
