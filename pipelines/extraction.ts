@@ -1,0 +1,41 @@
+/** From a table of archived pages to a dataset: `extract:NAME`, then `ingest:NAME`. */
+import { type Output, step, type Wire } from "../engine/pipeline.ts";
+import type { TablePort } from "../engine/ports.ts";
+import type { CrawlSelection, SiteCrawl } from "../schemas/crawl.ts";
+import type { SiteLayout } from "../schemas/layout.ts";
+import type { Page } from "../schemas/page.ts";
+import type { Pair, Rejected } from "../schemas/pair.ts";
+import { ingestPagesStage } from "../stages/extract/ingest.ts";
+import { extractStage } from "../stages/extract/stage.ts";
+
+type Site = SiteLayout & Pick<SiteCrawl, "sections">;
+
+export interface ExtractionOptions extends Partial<Pick<CrawlSelection, "topics" | "from" | "until">> {
+  /** By name: the crawled site, or every known one. A page takes the layout of the site whose hosts it is on. */
+  readonly layouts: Readonly<Record<string, Site>>;
+  readonly asPublished?: boolean;
+  /** By default each article's is detected. */
+  readonly language?: Pair["language"] | null;
+}
+
+export function extractionSteps(
+  name: string,
+  pages: Wire<TablePort<Page>>,
+  { layouts, asPublished = false, language = null, topics = [], from = null, until = null }: ExtractionOptions,
+): { pairs: Output<TablePort<Pair>>; rejected: Output<TablePort<Rejected>> } {
+  const { articles } = step(extractStage, [name], { pages }, { sites: layouts }).outputs;
+  const sites = Object.fromEntries(Object.entries(layouts).map(([site, layout]) => [site, completePairing(layout)]));
+  return step(ingestPagesStage, [name], { articles }, { sites, asPublished, language, topics, from, until }).outputs;
+}
+
+function completePairing(site: Site): Site {
+  const named = Object.entries(site.sections ?? {}).flatMap(([section, { topic }]) =>
+    topic ? [[section, topic]] : [],
+  );
+  return {
+    ...site,
+    topicNames: { ...Object.fromEntries(named), ...site.topicNames },
+    // A site without selectors has no layout that could change.
+    ...(Object.keys(site.eras ?? {}).length === 0 && { minimumMatch: 0 }),
+  };
+}

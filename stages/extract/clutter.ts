@@ -1,0 +1,38 @@
+/** What news sites put around and inside an article that is not the article: known by element, and by wording. */
+import type { Element } from "./document.ts";
+
+const namesIn = (names: string): Set<string> => new Set(names.split(/\s+/));
+
+const inlineTags = namesIn(`a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span
+  strike strong sub sup time tt u var wbr`);
+const clutterTags = namesIn(`aside audio button canvas dialog embed figcaption figure footer form head iframe img input
+  label nav noscript object picture script select style svg template textarea title video`);
+
+// Whole words of a class or an id, as in "fp_adv-box" or "wp-caption-text".
+const clutterWords = `ads? adv advert(?:isement|ising)? banner promo sponsored outbrain taboola caption didascalia
+  related correlati read-also read-more leggi-anche newsletter subscribe subscription call-to-action share sharing
+  social comments? (?:jw)?player embed twitter-tweet instagram-media cookies? breadcrumbs? sidebar`;
+const clutterName = new RegExp(`(?:^|[\\s_-])(?:${clutterWords.split(/\s+/).join("|")})(?:$|[\\s_-])`, "i");
+
+export const isInline = (element: Element): boolean => inlineTags.has(element.name);
+
+export function isClutter(element: Element): boolean {
+  const { class: classes = "", id = "", style = "", hidden } = element.attribs;
+  if (clutterTags.has(element.name) || hidden !== undefined || /display:\s*none/.test(style)) return true;
+  // Words inside a sentence stay, whatever their link or span is called.
+  if (isInline(element)) return /caption|didascalia/.test(classes);
+  // A heading's id is often made from its words.
+  return clutterName.test(/^h\d$/.test(element.name) ? classes : `${classes} ${id}`);
+}
+
+const label = /^\P{L}*(?:pubblicità|advertisement|publicidad|caricamento player|riproduzione riservata)\P{L}*$/iu;
+const pointer =
+  /^\P{L}*(?:(?:leggi|guarda|ascolta|vedi) (?:anche|pure)|(?:ti )?potrebbe interessar[et]i?(?: anche)?|articoli correlati|read (?:also|more)|lee también)(?!\p{L})\s*(.?)/iu;
+const appeal = /^\P{L}*(?:abbonati (?:a|al|ora|subito|per)|iscriviti|continua a leggere|seguici su|subscribe)\b/iu;
+
+/** Whether a paragraph only labels an advert, points to another article or asks the reader for something. */
+export function isClutterText(text: string, hasLink: boolean): boolean {
+  const afterPointer = pointer.exec(text)?.[1];
+  if (afterPointer !== undefined) return hasLink || /^[:>»–—-]?$/.test(afterPointer);
+  return label.test(text) || (appeal.test(text) && (hasLink || text.length < 80));
+}
