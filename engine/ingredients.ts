@@ -1,7 +1,7 @@
 /** Gathers what keys are made of: each step's code and sources before a run starts, and its inputs as they appear. */
 import * as Effect from "effect/Effect";
 import { hashValue } from "../artifacts/hashes.ts";
-import type { Artifact, Store } from "../artifacts/store.ts";
+import type { Artifact } from "../artifacts/store.ts";
 import { InputError, type Problem } from "../schemas/errors.ts";
 import { type Code, createCodeReader, engineVersion } from "./code.ts";
 import { describeChanges, type Ingredients } from "./keys.ts";
@@ -12,7 +12,6 @@ import type { Selection } from "./selection.ts";
 const defaultShards = 8;
 
 export interface Workspace extends SourceTools {
-  readonly store: Store;
   /** What tensor stages run on, for their keys: libtensorflow's version and the kind of device. */
   readonly tensorRuntime: Readonly<Record<string, string>>;
 }

@@ -1,6 +1,7 @@
 /** Wiring: a step is a stage with its subjects, inputs and settings, and a pipeline is the steps that it wants. */
 import type * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
+import type { Store } from "../artifacts/store.ts";
 import { InputError, type Problem } from "../schemas/errors.ts";
 import type { FileHashes } from "./file-hashes.ts";
 import type { Pins } from "./pins.ts";
@@ -23,6 +24,8 @@ export interface Resolved<Place = unknown> {
 export interface SourceTools {
   readonly hashes: FileHashes;
   readonly pins: Pins;
+  /** To read only: `plan` resolves sources too. */
+  readonly store: Store;
 }
 
 /** Content from outside the store: the user's files, or a Hub repository. */
