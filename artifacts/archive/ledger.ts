@@ -1,0 +1,42 @@
+/** What the archive knows besides pages: how far each site's crawls have come, and which URLs are forgotten. */
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import type { CrawlSelection } from "../../schemas/crawl.ts";
+import type { Problem } from "../../schemas/errors.ts";
+import { readJson, writeJson } from "../files.ts";
+import { holdLock } from "../locks.ts";
+
+export interface CrawlState {
+  readonly round: number;
+  /** Until it is, a refresh resumes this round rather than starting another. */
+  readonly finished: boolean;
+  /** The discoveries of this round that ran to their end, each with the hash of the site's definition. */
+  readonly explored: readonly (CrawlSelection & { readonly site: string })[];
+}
+
+/** By URL, the links that the page held, so that a crawl still reaches what lay behind it. */
+export type Tombstones = Readonly<Record<string, readonly string[]>>;
+
+export function shelfOf(archive: string, origin: string): string {
+  const host = new URL(origin).host.replace(/^www\./, "");
+  return join(archive, host.replace(/[^\w.-]/g, "_"));
+}
+
+/** Undefined for a site that was never crawled. */
+export function readState(shelf: string): Effect.Effect<CrawlState | undefined, Problem> {
+  return readJson<CrawlState>(join(shelf, "crawl.json"));
+}
+
+/** For the holder of the shelf's lock. */
+export function writeState(shelf: string, state: CrawlState): Effect.Effect<void, Problem> {
+  return writeJson(join(shelf, "crawl.json"), state);
+}
+
+export function readTombstones(archive: string): Effect.Effect<Tombstones, Problem> {
+  return Effect.map(readJson<Tombstones>(join(archive, "forgotten.json")), (tombstones) => tombstones ?? {});
+}
+
+export const addTombstones = Effect.fnUntraced(function* (archive: string, added: Tombstones) {
+  yield* holdLock(join(archive, "forgotten.lock"));
+  yield* writeJson(join(archive, "forgotten.json"), { ...added, ...(yield* readTombstones(archive)) });
+}, Effect.scoped);

@@ -1,0 +1,56 @@
+/** Wires a table of web pages: from a crawl, from a fixed list of URLs, or from a user's own files. */
+import { type Output, step } from "../engine/pipeline.ts";
+import type { TablePort } from "../engine/ports.ts";
+import type { Alias, Candidate, CrawlOptions, SiteCrawl } from "../schemas/crawl.ts";
+import { InputError } from "../schemas/errors.ts";
+import type { Page } from "../schemas/page.ts";
+import { accessSite } from "../stages/scrape/access.ts";
+import { discover } from "../stages/scrape/discover.ts";
+import { fetchPages } from "../stages/scrape/fetch.ts";
+import { importPages } from "../stages/scrape/import.ts";
+import { savedFiles } from "../stages/scrape/saved-files.ts";
+
+export { isPageSource } from "../stages/scrape/saved-files.ts";
+
+export interface CrawlRequest {
+  /** Asks the site for what is new, and tries remembered failures again. */
+  readonly refresh?: boolean;
+  /** Fetches exactly these, with no discovery. */
+  readonly urls?: Output<TablePort<Candidate>>;
+}
+
+/** The sections that topics name, in the definition's order. */
+function sectionsOf({ origin, sections = {} }: SiteCrawl, topics: readonly string[]): string[] {
+  const namesOf = (section: string): string[] =>
+    [section, sections[section].topic ?? section].map((n) => n.toLowerCase());
+  const known = [...new Set(Object.keys(sections).flatMap(namesOf))];
+  const unknown = topics.find((topic) => !known.includes(topic.toLowerCase()));
+  if (unknown !== undefined) {
+    const remedy = known.length > 0 ? `It has ${known.join(", ")}.` : "Its definition has no `sections`: add them.";
+    throw new InputError({ message: `${origin} has no topic "${unknown}". ${remedy}` });
+  }
+  const isNamed = (section: string): boolean => topics.some((topic) => namesOf(section).includes(topic.toLowerCase()));
+  return Object.keys(sections).filter(isNamed);
+}
+
+/** The steps `discover:NAME` and `fetch:NAME`. Throws an InputError for an unknown topic or dates out of order. */
+export function crawlSteps(
+  name: string,
+  site: SiteCrawl,
+  options: CrawlOptions,
+  { refresh = false, urls }: CrawlRequest = {},
+): { readonly pages: Output<TablePort<Page>>; readonly aliases: Output<TablePort<Alias>> } {
+  const { topics, from, until, limit, render, ...manners } = options;
+  if (from && until && from > until) {
+    throw new InputError({ message: `The crawl of ${name} runs from ${from} until ${until}. Swap the dates.` });
+  }
+  const inputs = { site: accessSite(site, manners, refresh) };
+  const selection = { topics: urls ? [] : sectionsOf(site, topics), from, until, limit };
+  const candidates = urls ?? step(discover, [name], inputs, { site, ...selection }).outputs.candidates;
+  return step(fetchPages, [name], { ...inputs, candidates }, { site, render }).outputs;
+}
+
+/** The step `import:NAME`, for a path that `isPageSource` accepts. */
+export function savedPageSteps(name: string, path: string): { readonly pages: Output<TablePort<Page>> } {
+  return step(importPages, [name], { files: savedFiles(path) }, {}).outputs;
+}
