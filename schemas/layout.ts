@@ -26,6 +26,7 @@ export type Era = typeof Era.Type;
 export const SiteSelectors = Schema.Struct({
   origin: SiteCrawl.fields.origin,
   hosts: SiteCrawl.fields.hosts,
+  articles: SiteCrawl.fields.articles,
   /** By name. Where several apply, the name that sorts last wins, so years make good names. */
   eras: Schema.optionalKey(Schema.Record(Schema.String, Era)),
   /** Matches only on a paywalled page. */

@@ -6,10 +6,10 @@ export function findSite(url: string, sites: Readonly<Record<string, SiteSelecto
   return Object.keys(sites).find((name) => compileSite(sites[name]).owns(url)) ?? null;
 }
 
-/** A canonical link counts unless it leaves the site, or is the home page, as a careless template makes it. */
-export function resolveCanonical(url: string, link: string | undefined, site: SiteSelectors = { origin: url }): string {
+/** A canonical link counts unless it leaves the site or cannot be an article, as a careless template makes it. */
+export function resolveCanonical(url: string, link: string | undefined, site: SiteSelectors | undefined): string {
   const canonical = normaliseUrl(link, url);
-  if (!canonical || canonical === new URL("/", canonical).href) return url;
-  // A page saved without its address has only this link to tell it.
-  return !/^https?:/.test(url) || compileSite(site).owns(canonical) ? canonical : url;
+  if (!canonical || !normaliseUrl(url)) return url;
+  const { owns, mayBeArticle } = compileSite(site ?? { origin: new URL(url).origin });
+  return owns(canonical) && mayBeArticle(canonical) ? canonical : url;
 }

@@ -5,6 +5,7 @@ import { parseDate } from "../ingest/dates.ts";
 import { findSite, resolveCanonical } from "./addresses.ts";
 import { type Block, endsLikeSentence, readBlocks, readLine, splitBlocks } from "./blocks.ts";
 import { type Document, type Element, parseDocument, selectOne } from "./document.ts";
+import { findBody } from "./generic.ts";
 import { type Metadata, readMetadata } from "./metadata.ts";
 import { type Article, noArticle } from "./rows.ts";
 import { chooseDescription, findStandfirst } from "./summary.ts";
@@ -101,7 +102,7 @@ async function readBody(document: Document, metadata: Metadata, era?: Era): Prom
   if (metadata.body.length >= 200 && !/(?:…|\.\.\.)\]?\s*$/.test(metadata.body)) {
     return ["json-ld", splitBlocks(metadata.body)];
   }
-  return ["generic", (await import("./generic.ts")).findBody(document)];
+  return ["generic", await findBody(document)];
 }
 
 /** The heading that the page's metadata names, since the metadata itself may add the site's name. */

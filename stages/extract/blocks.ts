@@ -12,6 +12,9 @@ export const tidyLine = (text: string): string => cleanText(text.replace(/\s+/g,
 
 export const endsLikeSentence = (text: string): boolean => /[.!?]["'”’»)]*$/.test(text);
 
+/** Widgets leave their labels in bare elements such as `div`, but some sites write their paragraphs in them too. */
+export const isProse = (text: string): boolean => text.length >= 40 && endsLikeSentence(text);
+
 interface Run {
   text: string;
   /** How many of its letters are in links. */
@@ -54,12 +57,10 @@ export function readBlocks(roots: readonly Element[]): Block[] {
       const text = tidyLine(raw);
       const heading = /^h[2-6]$/.test(holder.name);
       if (!/[\p{L}\p{N}]/u.test(text) || holder.name === "h1" || isClutterText(text, linked > 0)) return [];
-      const sentence = endsLikeSentence(text);
       // A line that is only a link is the title of another article.
       if (!heading && linked > 0 && linked >= countLetters(text) && !text.endsWith(".")) return [];
-      // Widgets leave their labels in bare elements, but some sites write their prose in them too.
       const marked = heading || holder === root || /^(?:p|li|blockquote|dd|dt|pre)$/.test(holder.name);
-      return marked || (sentence && text.length >= 40) ? [{ text, heading }] : [];
+      return marked || isProse(text) ? [{ text, heading }] : [];
     }),
   );
 }

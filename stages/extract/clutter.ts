@@ -14,6 +14,9 @@ const clutterWords = `ads? adv advert(?:isement|ising)? banner promo sponsored o
   social comments? (?:jw)?player embed twitter-tweet instagram-media cookies? breadcrumbs? sidebar`;
 const clutterName = new RegExp(`(?:^|[\\s_-])(?:${clutterWords.split(/\s+/).join("|")})(?:$|[\\s_-])`, "i");
 
+// Short words are left out here, since generated class names hold any two or three letters.
+const camelCaseName = /[a-z](?:Share|Social|Banner|Caption|Related|Newsletter|Player)/;
+
 export const isInline = (element: Element): boolean => inlineTags.has(element.name);
 
 export function isClutter(element: Element): boolean {
@@ -22,7 +25,8 @@ export function isClutter(element: Element): boolean {
   // Words inside a sentence stay, whatever their link or span is called.
   if (isInline(element)) return /caption|didascalia/.test(classes);
   // A heading's id is often made from its words.
-  return clutterName.test(/^h\d$/.test(element.name) ? classes : `${classes} ${id}`);
+  const names = /^h\d$/.test(element.name) ? classes : `${classes} ${id}`;
+  return clutterName.test(names) || camelCaseName.test(names);
 }
 
 const label = /^\P{L}*(?:pubblicità|advertisement|publicidad|caricamento player|riproduzione riservata)\P{L}*$/iu;

@@ -1,62 +1,60 @@
-/** The body of an article on a site that nothing is known about, by Mozilla's Readability. It alters the document. */
-import { Readability } from "@mozilla/readability";
-import { load } from "cheerio/slim";
-import { parseHTML } from "linkedom";
+/** The body of an article on any site. Once the clutter is gone it is often plain to see; if not, Readability chooses. */
 import { type Block, readBlocks } from "./blocks.ts";
-import { isClutter, isInline } from "./clutter.ts";
+import { isClutter } from "./clutter.ts";
 import { type Document, type Element, isElement, type Node } from "./document.ts";
+import type { Judge } from "./readability.ts";
 
-export function findBody({ $ }: Document): Block[] {
+type Prose = Map<Node, number>;
+
+export async function findBody({ $ }: Document): Promise<Block[]> {
   const root = $.root()[0];
-  const prose = new Map<Node, number>();
-  const total = measureProse(root, prose);
-
-  // Readability's time grows with the tree, so it gets only what could be the article.
-  const render = (node: Node): string => {
-    if (!isElement(node)) return node.type === "text" ? escapeText(node.data) : "";
+  const all: Prose = new Map();
+  const total = measureProse(root, all, (element) => /^(?:head|noscript|template)$/.test(element.name));
+  const judge: Judge = (element) => {
+    const length = all.get(element) ?? 0;
     // A wrapper of the whole page may be a form, or have a class such as "has-sidebar".
-    const wrapper = (prose.get(node) ?? 0) > total / 2;
-    if (!wrapper && (isClutter(node) || isTeaser(node, prose)))
-      return isInline(node) || node.name === "img" ? "" : "<br>";
-    if (node.name === "br") return "<br>";
-    const inside = node.children.map(render).join("");
-    if (!isInline(node) && !/\S/.test(inside.replaceAll("<br>", ""))) return inside === "" ? "" : "<br>";
-    if (node.name === "a") return `<a href="/">${inside}</a>`;
-    if (isInline(node)) return inside;
-    const name = /^(?:html|body|form)$/.test(node.name) ? "div" : node.name;
-    const names = `${node.attribs.class ?? ""} ${node.attribs.id ?? ""}`.replace(/[^\w -]/g, "");
-    return `<${name} class="${wrapper ? "" : names}">${inside}</${name}>`;
+    if (length > total / 2 && !isRemarks(element)) return "wrapper";
+    return isClutter(element) || (length <= 500 && isTeaser(element)) ? "dropped" : "open";
   };
 
-  const { document } = parseHTML(`<html><head></head><body>${root.children.map(render).join("")}</body></html>`);
-  // Below this length Readability starts again with looser rules. Its default of 500 is more than a news brief has.
-  const content = new Readability(document, { charThreshold: 140, disableJSONLD: true }).parse()?.content;
-  return readBlocks(
-    load(content ?? "")
-      .root()
-      .children()
-      .toArray(),
-  );
+  const kept: Prose = new Map();
+  if (measureProse(root, kept, (element) => judge(element) === "dropped") === 0) return [];
+  const container = findPlainContainer(root, kept);
+  if (container) return readBlocks([container]);
+  return (await import("./readability.ts")).readWithReadability(root.children, judge);
 }
 
-const escapeText = (text: string): string => text.replace(/\s+/g, " ").replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+/** Readers' comments can outweigh the article. */
+const isRemarks = ({ attribs }: Element): boolean =>
+  /(?:^|\s)comment(?:s|i)?(?:-area|-list)?(?:\s|$)/.test(`${attribs.class} ${attribs.id}`);
 
-/** Records for each element how much running text it holds outside links. */
-function measureProse(node: Node, prose: Map<Node, number>): number {
+/** Records for each node how much running text it holds outside links. */
+function measureProse(node: Node, prose: Prose, isSkipped: (element: Element) => boolean): number {
+  let length = 0;
   if (node.type === "text") {
-    const length = node.data.trim().length;
-    return length >= 40 ? length : 0;
+    const characters = node.data.trim().length;
+    length = characters >= 30 ? characters : 0;
+  } else if ("children" in node && !(isElement(node) && (node.name === "a" || isSkipped(node)))) {
+    for (const child of node.children) length += measureProse(child, prose, isSkipped);
   }
-  if (!("children" in node) || (isElement(node) && /^(?:a|head|noscript|template)$/.test(node.name))) return 0;
-  const length = node.children.reduce((sum, child) => sum + measureProse(child, prose), 0);
-  prose.set(node, length);
+  if (length > 0) prose.set(node, length);
   return length;
 }
 
-/** A short card for another article: its first heading is a link. */
-function isTeaser(element: Element, prose: Map<Node, number>): boolean {
-  if (!/^(?:article|li)$/.test(element.name) || (prose.get(element) ?? 0) > 500) return false;
-  return findHeadingLink(element, false) ?? false;
+/** The element whose own paragraphs are nine tenths of the page's running text, with no more of it beside them. */
+function findPlainContainer(root: Node, prose: Prose): Element | undefined {
+  const lengthOf = (node: Node | null): number => (node && prose.get(node)) || 0;
+  return [...prose.keys()].filter(isElement).find((element) => {
+    if (!/^(?:div|article|section|main|body)$/.test(element.name)) return false;
+    if (lengthOf(element.parent) > lengthOf(element)) return false;
+    const paragraphs = element.children.filter((child) => child.type === "text" || (child as Element).name === "p");
+    return paragraphs.reduce((sum, child) => sum + lengthOf(child), 0) >= 0.9 * lengthOf(root);
+  });
+}
+
+/** A card for another article: its first heading is a link. */
+function isTeaser(element: Element): boolean {
+  return /^(?:article|li)$/.test(element.name) && findHeadingLink(element, false) === true;
 }
 
 function findHeadingLink(element: Element, inLink: boolean): boolean | undefined {

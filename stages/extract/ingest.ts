@@ -103,5 +103,7 @@ function makeRow(page: ExtractedPage, kept: string | undefined, settings: Settin
   if (target === "") return reject("no summary", "the page has no subtitle, and no whole description");
 
   const language = settings.language ?? detectLanguage(source);
-  return { id: url, source, target, language, url, title: page.title || null, date, topic, split: null, extractor };
+  // A saved page that does not state its address goes by its file's name.
+  const details = { url: url.startsWith("file:") ? null : url, title: page.title || null, date, topic };
+  return { id: url, source, target, language, ...details, split: null, extractor };
 }

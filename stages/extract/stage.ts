@@ -58,5 +58,5 @@ export const extractStage = defineStage({
     yield* inputs.pages.batches.pipe(Stream.flattenIterable, Stream.grouped(200), Stream.runForEach(extractBatch));
   }),
   describe: ({ extracted = 0, remembered = 0 }) =>
-    `Extracted ${extracted} pages, and remembered ${remembered} from earlier runs.`,
+    `Extracted ${extracted} pages and remembered ${remembered}, counting each shard as it last ran.`,
 });
