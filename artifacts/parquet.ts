@@ -42,7 +42,11 @@ function nestLists(row: Row, lists: readonly Column[]): Row {
 /** Reads any Parquet file, a row group at a time. Text that is not UTF-8 throws. */
 export async function* readParquet(path: string, choose: ColumnChoice): AsyncGenerator<Row[]> {
   const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
-  const { compressors } = await import("hyparquet-compressors");
+  const { compressors: codecs, decompressLz4Raw } = await import("hyparquet-compressors");
+  // The library's LZ4 fails on an empty page, which pyarrow writes for a group of nulls.
+  const LZ4_RAW = (input: Uint8Array, size: number): Uint8Array =>
+    size === 0 ? new Uint8Array() : decompressLz4Raw(input, size);
+  const compressors = { ...codecs, LZ4_RAW };
   const file = await asyncBufferFromFile(path);
   const metadata = await parquetMetadataAsync(file);
   const columns = [...choose(parquetSchema(metadata).children.map((child) => child.element.name))];

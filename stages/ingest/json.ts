@@ -39,8 +39,6 @@ export async function* readJson(
     if (!waiting) yield ready.map(readValue);
   }
   if (!waiting?.length) return;
-  // Parsed first as it is, so that an error points at the right line.
-  parseJson(file, waiting[0]);
   const table = parseJson(file, { ...waiting[0], text: keepKeyOrder(waiting[0].text) }) as Fields;
   yield unwrapTable(file, table, wanted ?? []).map((row, at) => toRecord(row, `row ${at + 1}`));
 }

@@ -51,7 +51,7 @@ async function readLines(file: DataFile, options: TextOptions): Promise<TextRow[
     throw refuse(file, place, "there is a NUL character, so this is not UTF-8 text. Save the file as UTF-8.");
   }
   const lines = text === "" ? [] : text.replace(/\n$/, "").split("\n");
-  return lines.map((line) => ({ id: null, texts: [line.trim()] }));
+  return lines.map((line) => ({ id: null, texts: [line.trim().normalize("NFC")] }));
 }
 
 async function readTable(file: DataFile, role: TextRole, { column, encoding }: TextOptions): Promise<TextRow[]> {
@@ -90,7 +90,7 @@ function readRow(file: DataFile, record: FileRecord, role: TextRole, columns: re
   const texts = columns.flatMap((column) => {
     const value = record.values[column];
     const items = role === "reference" && plurals.includes(column) && Array.isArray(value) ? value : [value];
-    return items.map((item) => toText(file, record.place, column, item));
+    return items.map((item) => toText(file, record.place, column, item).normalize("NFC"));
   });
   const filled = texts.filter(Boolean);
   return filled.length > 0 ? filled : [""];
