@@ -18,7 +18,7 @@ import { canonicalOf } from "./fetcher.ts";
 import { outlinePage } from "./outline.ts";
 import { createPageSet, describePages } from "./pages.ts";
 import { isWarc, type SavedFile, savedPort } from "./saved-files.ts";
-import { compileSite, lookUpTombstones, normaliseUrl } from "./urls.ts";
+import { compileSite, isHomePage, lookUpTombstones, normaliseUrl } from "./urls.ts";
 
 /** Each HTML page of a file, decoded, with its URL and any other that it stands for. */
 async function* readPages(
@@ -31,9 +31,11 @@ async function* readPages(
     const body = await readFile(path);
     const { canonical, statedUrl } = outlinePage(body);
     const stated = normaliseUrl(statedUrl);
-    const url = stated ?? normaliseUrl(canonical) ?? `file:///${name.split("/").map(encodeURIComponent).join("/")}`;
-    const named = normaliseUrl(canonical, stated);
-    const sameAs = named && compileSite({ origin: new URL(named).origin }).mayBeArticle(named) ? named : undefined;
+    // A site that gives its home page as every page's address would otherwise have one page.
+    const [sameAs, saved] = [normaliseUrl(canonical, stated), stated].map((link) =>
+      link && !isHomePage(link) ? link : undefined,
+    );
+    const url = saved ?? sameAs ?? `file:///${name.split("/").map(encodeURIComponent).join("/")}`;
     return yield { ...page, url, sameAs, headers: { "content-type": "text/html" }, body };
   }
 

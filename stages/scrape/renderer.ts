@@ -6,7 +6,7 @@ import type { CrawlManners } from "../../schemas/crawl.ts";
 import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
 import { type Document, followRedirects } from "./fetcher.ts";
 import type { Session } from "./session.ts";
-import { type Answer, withoutPage } from "./visitor.ts";
+import { type Answer, isInDoubt, withoutPage } from "./visitor.ts";
 
 export const noBrowser = "needs a browser";
 
@@ -29,7 +29,7 @@ export const openRenderer = Effect.fnUntraced(function* (
     const answer = yield* followRedirects(site, url, (hop) =>
       Effect.map(visitor.ask(hop), (got) => ({ url: hop, ...got })),
     );
-    if (isScript && !answer.failure && cachedBytes + answer.body.length <= scriptCacheBytes) {
+    if (isScript && !isInDoubt(answer) && cachedBytes + answer.body.length <= scriptCacheBytes) {
       scripts.set(url, answer);
       cachedBytes += answer.body.length;
     }

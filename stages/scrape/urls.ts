@@ -26,6 +26,8 @@ export function normaliseUrl(link: string | undefined, base?: string): string | 
   return normaliseEscapes(`${url.origin}${url.pathname}${query.length > 0 ? `?${query.join("&")}` : ""}`);
 }
 
+export const isHomePage = (url: string): boolean => /^https?:\/\/[^/]+\/$/.test(url);
+
 /** The same for the spellings that people take for one address: either scheme, with or without www. or a last slash. */
 export function looseKey(url: string): string {
   return url.replace(/^https?:\/\/(www\.)?/, "").replace(/\/(?=\?|$)/, "");
@@ -83,7 +85,7 @@ export function compileSite(site: SiteCrawl): SiteUrls {
           : url;
     },
     isArticle: (url) => (articles ? articles.test(url) : url !== home && slug.test(new URL(url).pathname)),
-    mayBeArticle: (url) => (articles ? articles.test(url) : url !== home && !/^https?:\/\/[^/]+\/$/.test(url)),
+    mayBeArticle: (url) => (articles ? articles.test(url) : url !== home && !isHomePage(url)),
     dateOf: (url) => {
       const { year, month, day } = articles?.exec(url)?.groups ?? {};
       return year && [year, month?.padStart(2, "0"), month && day?.padStart(2, "0")].filter(Boolean).join("-");

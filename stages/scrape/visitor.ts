@@ -38,7 +38,8 @@ function nameFailure({ status = 0, failure }: Reply): string | undefined {
 }
 
 const isRefusal = ({ status = 0 }: Answer): boolean => status in refusals;
-const isInDoubt = (answer: Answer): boolean =>
+/** A failure that may pass, or be the whole site's. */
+export const isInDoubt = (answer: Answer): boolean =>
   isRefusal(answer) || ["timed out", "connection failed", "server error"].includes(answer.failure ?? "");
 
 export function openVisitor(site: SiteUrls, shelf: Shelf, robots: Robots, send: Send): Visitor {

@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import * as Effect from "effect/Effect";
+import { openArchive } from "../../artifacts/archive/archive.ts";
+import { removeRecords } from "../../artifacts/archive/removal.ts";
+import { openShelf } from "../../artifacts/archive/shelf.ts";
+import { readEntries } from "../../artifacts/archive/volumes.ts";
+import { scratchFolder } from "../support/folders.ts";
+import { needsPython, python } from "../support/python.ts";
+
+const run = (effect) => Effect.runPromise(Effect.scoped(effect));
+const urlOf = (name) => `https://giornale.example/${name}`;
+const response = (name, body = Buffer.from(`<p>${name}: città\r\n\r\n</p>`)) => ({
+  ...{ type: "response", url: urlOf(name), round: 1, status: 200, body },
+  headers: { "content-type": "text/html", "content-encoding": "gzip", "transfer-encoding": "chunked" },
+});
+
+async function createArchive(...captures) {
+  const folder = scratchFolder();
+  const shelf = join(folder, "site");
+  const append = (...more) => run(Effect.flatMap(openShelf(shelf), (opened) => Effect.forEach(more, opened.append)));
+  const [volume, index] = ["warc.gz", "index.jsonl"].map((ending) => join(shelf, `00001.${ending}`));
+  const read = ({ digest }) => run(Effect.flatMap(openArchive(folder), (archive) => archive.read(digest)));
+  const urls = async () => (await readEntries(volume)).map(({ url }) => url);
+  return { folder, shelf, volume, index, append, read, urls, entries: await append(...captures) };
+}
+
+test("warcio reads every kind of record and accepts its digest, also after a removal", needsPython, async () => {
+  const none = { headers: {}, body: Buffer.alloc(0), round: 2 };
+  const captures = [
+    response("uno", randomBytes(1e6)),
+    { ...none, type: "revisit", url: urlOf("uno"), status: 304 },
+    { ...none, type: "metadata", url: urlOf("due"), failure: "timed out" },
+    { ...response("tre"), type: "conversion", status: undefined },
+    response("quattro"),
+  ];
+  const { volume, shelf } = await createArchive(response("tolto"), ...captures);
+  await run(removeRecords(shelf, ({ url }) => url === urlOf("tolto"), assert.fail));
+  const seen = python(
+    `import base64, json, sys
+from warcio.archiveiterator import ArchiveIterator
+print(json.dumps([[r.rec_type, r.rec_headers["WARC-Target-URI"], r.http_headers and int(r.http_headers.get_statuscode()),
+                   base64.b64encode(r.content_stream().read()).decode(), r.digest_checker.passed]
+                  for r in ArchiveIterator(open(json.load(sys.stdin), "rb"), check_digests=True)]))`,
+    volume,
+  );
+  const expected = ({ type, url, status = null, body }) => [
+    type,
+    url,
+    status,
+    body.toString("base64"),
+    body.length > 0 || null,
+  ];
+  assert.deepEqual(seen, captures.map(expected));
+});
+
+test("a lost or torn index is rebuilt from the WARC file", async () => {
+  const big = response("due", randomBytes(6e5));
+  const { index, entries, read, append } = await createArchive(response("uno"), big, response("tre"));
+  const whole = readFileSync(index, "utf8");
+  const withoutTimes = (text) =>
+    text
+      .trim()
+      .split("\n")
+      .map((line) => ({ ...JSON.parse(line), time: 0 }));
+  for (const spoil of [() => rmSync(index), () => writeFileSync(index, whole.slice(0, whole.length / 2))]) {
+    spoil();
+    assert.deepEqual(await read(entries[1]), { url: big.url, contentType: "text/html", body: big.body });
+    await append();
+    assert.deepEqual(withoutTimes(readFileSync(index, "utf8")), withoutTimes(whole));
+  }
+});
+
+test("a tail torn at any point is cut off, and appending goes on", async () => {
+  const { volume, entries, append, urls } = await createArchive(response("uno"), response("due"));
+  const [whole, { offset, length }] = [readFileSync(volume), entries[1]];
+  for (const kept of [1, 3, 10, 11, length >> 1, length - 8, length - 1]) {
+    writeFileSync(volume, whole.subarray(0, offset + kept));
+    const [added] = await append(response("tre"));
+    assert.deepEqual([added.offset, await urls()], [offset, ["uno", "tre"].map(urlOf)]);
+  }
+});
+
+test("damage is named, and costs only the record that it hit", async () => {
+  const { volume, index, entries, read, append, urls } = await createArchive(
+    ...["uno", "due", "tre"].map((name) => response(name)),
+  );
+  writeFileSync(volume, readFileSync(volume).fill(0, entries[1].offset + 40, entries[1].offset + 60));
+  await assert.rejects(read(entries[1]), /00001\.warc\.gz is damaged at byte \d+.*Delete/);
+  rmSync(index);
+  await append();
+  assert.deepEqual(await urls(), ["uno", "tre"].map(urlOf));
+  await assert.rejects(read(entries[1]), /has no page with the digest/);
+});
+
+test("an open reader follows records that a removal has moved", async () => {
+  const { folder, shelf, entries } = await createArchive(response("uno"), response("due"));
+  const page = Effect.gen(function* () {
+    const archive = yield* openArchive(folder);
+    yield* removeRecords(shelf, ({ url }) => url === urlOf("uno"), assert.fail);
+    return yield* archive.read(entries[1].digest);
+  });
+  assert.equal((await run(page)).url, urlOf("due"));
+});
