@@ -15,7 +15,7 @@ export interface Executor {
   /** Waits for room, reports a progress of 0 when it starts, and does the task. */
   execute(
     task: Task,
-    needs: { readonly tensors: boolean; readonly memory: number },
+    needs: { readonly tensors: boolean; readonly memory: number; readonly nodeFlags?: readonly string[] },
     progress: Progress,
   ): Effect.Effect<Outcome, Problem>;
 }
@@ -62,11 +62,12 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
     return worker;
   };
   const retire = (worker: ChildProcess): void => void wake(worker).kill("SIGKILL");
-  const hire = (kind: string, environment: Environment): ChildProcess => {
+  const hire = (kind: string, environment: Environment, nodeFlags: readonly string[] = []): ChildProcess => {
     for (const [worker, state] of idle) if (state.kind === kind && worker.connected) return wake(worker);
     // What a stage prints must not mix with results on standard output.
     return fork(join(import.meta.dirname, "worker.ts"), {
       env: { ...process.env, ...environment },
+      execArgv: [...process.execArgv, ...nodeFlags],
       stdio: ["ignore", 2, 2, "ipc"],
     });
   };
@@ -82,10 +83,10 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
         gpu: onGpu,
       });
       const environment = { ...runtime, CUDA_VISIBLE_DEVICES: gpu ?? "" };
-      const kind = JSON.stringify(environment);
+      const kind = JSON.stringify([environment, needs.nodeFlags]);
       progress(0);
       return yield* Effect.acquireUseRelease(
-        Effect.sync(() => hire(kind, environment)),
+        Effect.sync(() => hire(kind, environment, needs.nodeFlags)),
         (worker) => perform(worker, task, progress),
         (worker, exit) =>
           Effect.sync(() => {

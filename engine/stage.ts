@@ -16,6 +16,8 @@ export interface Resources {
   readonly tensors?: boolean;
   /** Peak bytes of one task, given the size in bytes of each input. */
   readonly memory?: (inputBytes: Counts) => number;
+  /** For the Node process that runs it. They enter no key. */
+  readonly nodeFlags?: readonly string[];
 }
 
 export interface StageContext<I extends Inputs, O extends Outputs, Settings> {

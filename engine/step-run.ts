@@ -105,7 +105,11 @@ export const runStep = Effect.fnUntraced(function* (
         workFolder,
         memoFolder,
       },
-      { tensors: stage.resources?.tensors ?? false, memory: baseMemory + (stage.resources?.memory?.(bytes) ?? 0) },
+      {
+        tensors: stage.resources?.tensors ?? false,
+        memory: baseMemory + (stage.resources?.memory?.(bytes) ?? 0),
+        nodeFlags: stage.resources?.nodeFlags,
+      },
       (share, detail) => {
         shares.set(ingredients, share);
         progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
