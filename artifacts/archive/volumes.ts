@@ -94,7 +94,11 @@ async function readIndex(volume: string, size: number): Promise<Entry[]> {
 export async function readEntries(volume: string): Promise<Entry[]> {
   await using file = await open(volume);
   const { size } = await file.stat();
-  const entries = await readIndex(volume, size);
+  const indexed = await readIndex(volume, size);
+  // After a power cut, or a restore of one file without the other, the index may describe other bytes.
+  const last = indexed.at(-1);
+  const found = last && (await scanMember(file, volume, last.offset));
+  const entries = found?.digest === last?.digest && found?.length === last?.length ? indexed : [];
   for (let offset = endOf(entries); offset < size; ) {
     const entry = await scanMember(file, volume, offset);
     if (entry) {

@@ -76,7 +76,12 @@ export const openBrowser = Effect.fnUntraced(function* (
         isOpened = true;
         return document;
       }
-      if (!["script", "xhr", "fetch"].includes(type) || request.method() !== "GET" || requests >= mostRequests) return;
+      if (
+        !["script", "xhr", "fetch"].includes(type) ||
+        request.method() !== "GET" ||
+        requests + pending >= mostRequests
+      )
+        return;
       pending++;
       const answer = yield* load(request.url(), type === "script");
       [pending, quiet] = [pending - 1, answer ? 0 : quiet];

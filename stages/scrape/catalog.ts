@@ -52,7 +52,6 @@ export function openCatalog(
   session: Session,
   definition: SiteCrawl,
   { topics, from, until, limit }: CrawlSelection,
-  onChange: (found: number) => void,
 ): Catalog {
   const { site } = session;
   const chosen = new Map<string, Candidate>();
@@ -80,7 +79,6 @@ export function openCatalog(
       }
       if (isTooOld(date) || isTooNew(date)) outOfDate.add(url);
       else chosen.set(url, { url, section });
-      onChange(chosen.size);
     }),
     read: Effect.fnUntraced(function* (url, wanted, isGuess = false) {
       const document = yield* session.get(url, wanted);

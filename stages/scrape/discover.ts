@@ -10,9 +10,10 @@ import { Candidate, CrawlSelection, SiteCrawl } from "../../schemas/crawl.ts";
 import { WorkError } from "../../schemas/errors.ts";
 import { accessPort } from "./access.ts";
 import { openCatalog } from "./catalog.ts";
+import type { Get } from "./fetcher.ts";
 import { createLinkWalker } from "./links.ts";
 import { createListingReader } from "./listings.ts";
-import { openSession } from "./session.ts";
+import { crawlResources, openSession } from "./session.ts";
 import { readFeedsAndSitemaps } from "./syndication.ts";
 
 type Exploration = CrawlState["explored"][number];
@@ -34,15 +35,21 @@ export const discover = defineStage({
   inputs: { site: accessPort },
   outputs: { candidates: table(Candidate) },
   settings: Schema.Struct({ site: Schema.Struct(Struct.omit(SiteCrawl.fields, ["mirror"])), ...CrawlSelection.fields }),
+  resources: crawlResources,
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, progress, note }) {
     const { site: definition, ...selection } = settings;
     const { limit } = selection;
     const exploration = { ...selection, site: hashValue(definition) };
     const isExplored = (state: CrawlState): boolean => state.explored.some((wide) => covers(wide, exploration));
-    const session = yield* openSession(definition, inputs.site, progress, isExplored);
-    const catalog = openCatalog(session, definition, selection, (found) =>
-      progress(limit ? found / limit : 0, `${found} articles found`),
-    );
+    const opened = yield* openSession(definition, inputs.site, progress, isExplored);
+    let asked = 0;
+    const get: Get = (url, wanted) => {
+      const found = catalog.chosen.size;
+      progress(limit ? found / limit : 0, `${found} articles found in ${asked++} pages`);
+      return opened.get(url, wanted);
+    };
+    const session = { ...opened, get };
+    const catalog = openCatalog(session, definition, selection);
 
     const readListings = createListingReader(session, definition, catalog);
     const walkLinks = createLinkWalker(session, catalog);

@@ -13,7 +13,7 @@ import { canonicalOf, forgotten } from "./fetcher.ts";
 import { needsBrowser } from "./outline.ts";
 import { createPageSet, describePages } from "./pages.ts";
 import { noBrowser, openRenderer } from "./renderer.ts";
-import { openSession } from "./session.ts";
+import { crawlResources, openSession } from "./session.ts";
 import { normaliseUrl } from "./urls.ts";
 
 const browserRemedy =
@@ -29,6 +29,7 @@ export const fetchPages = defineStage({
     render: Schema.Boolean,
   }),
   describe: describePages,
+  resources: crawlResources,
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, progress, count, note }) {
     const session = yield* openSession(settings.site, inputs.site, progress);
     const { site, round } = session;

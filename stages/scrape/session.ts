@@ -4,6 +4,7 @@ import * as Scope from "effect/Scope";
 import { type CrawlState, readState, readTombstones, shelfOf, writeState } from "../../artifacts/archive/ledger.ts";
 import { openShelf } from "../../artifacts/archive/shelf.ts";
 import { PageArchive } from "../../engine/services.ts";
+import type { Resources } from "../../engine/stage.ts";
 import type { SiteCrawl } from "../../schemas/crawl.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 import type { Access } from "./access.ts";
@@ -12,6 +13,9 @@ import { type FetcherParts, type Get, openFetcher } from "./fetcher.ts";
 import { openRobots, type Robots } from "./robots.ts";
 import { compileSite, lookUpTombstones } from "./urls.ts";
 import { openVisitor } from "./visitor.ts";
+
+/** Left alone, V8 lets a long crawl's short-lived garbage take over 100 MB, and is no faster for it. */
+export const crawlResources: Resources = { nodeFlags: ["--max-semi-space-size=4"] };
 
 export interface Session extends FetcherParts {
   readonly get: Get;

@@ -84,6 +84,12 @@ test("a tail torn at any point is cut off, and appending goes on", async () => {
   }
 });
 
+test("an index that outlived its last record's bytes is not believed", async () => {
+  const { volume, entries, urls } = await createArchive(response("uno"), response("due"));
+  writeFileSync(volume, readFileSync(volume).fill(0, entries[1].offset));
+  assert.deepEqual(await urls(), [urlOf("uno")]);
+});
+
 test("damage is named, and costs only the record that it hit", async () => {
   const { volume, index, entries, read, append, urls } = await createArchive(
     ...["uno", "due", "tre"].map((name) => response(name)),
