@@ -14,8 +14,8 @@ import { openRobots, type Robots } from "./robots.ts";
 import { compileSite, lookUpTombstones } from "./urls.ts";
 import { openVisitor } from "./visitor.ts";
 
-/** Left alone, V8 lets a long crawl's short-lived garbage take over 100 MB, and is no faster for it. */
-export const crawlResources: Resources = { nodeFlags: ["--max-semi-space-size=4"] };
+/** Left alone, V8 lets a long crawl's garbage take about 200 MB. */
+export const crawlResources: Resources = { nodeFlags: ["--max-semi-space-size=4", "--heap-growing-percent=20"] };
 
 export interface Session extends FetcherParts {
   readonly get: Get;
