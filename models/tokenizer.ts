@@ -10,8 +10,13 @@ import { blame, type Json, readJson } from "./files.ts";
 import { createUnigram, type Piece } from "./unigram.ts";
 
 export interface Tokenizer {
-  /** At most `maxTokens` ids, the last of them the end token. */
-  encode(text: string, maxTokens: number): Int32Array;
+  /** At most `maxTokens` ids, the special ones included. `language` is an ISO code ("it") or the model's own ("it_IT"). */
+  encode(text: string, maxTokens: number, language?: string): Int32Array;
+  encodeTarget(text: string, maxTokens: number, language?: string): Int32Array;
+  /** The length of the uncut source. */
+  countTokens(text: string): number;
+  /** Undefined for a model without language codes. */
+  languageToken(language?: string): number | undefined;
   /** Leaves out special tokens. */
   decode(ids: ArrayLike<number>): string;
 }
@@ -83,11 +88,20 @@ function createTokenizer(library: typeof import("tokenizers"), file: TokenizerFi
     return normal && splitter ? splitter.preTokenizeString(normal).flatMap(([word]) => segment(word)) : [];
   }
 
+  const encode = (text: string, maxTokens: number): Int32Array =>
+    Int32Array.from([
+      ...text
+        .split(addedPattern)
+        .flatMap(findIds)
+        .slice(0, maxTokens - 1),
+      end,
+    ]);
+
   return {
-    encode(text, maxTokens) {
-      const ids = text.split(addedPattern).flatMap(findIds);
-      return Int32Array.from([...ids.slice(0, maxTokens - 1), end]);
-    },
+    encode,
+    encodeTarget: encode,
+    countTokens: (text) => encode(text, Infinity).length,
+    languageToken: () => undefined,
     decode(ids) {
       const text = decoder.decode(Array.from(ids).flatMap((id) => visible[id] ?? []));
       if (!config.clean_up_tokenization_spaces) return text;
