@@ -39,7 +39,8 @@ export function checkModelConfig(name: string, config: unknown): Architecture {
   });
 }
 
-export function readModelInfo(folder: string): Effect.Effect<ModelInfo, Problem> {
+/** `task` picks one of the config's `task_specific_params`; a model that lacks it keeps its general settings. */
+export function readModelInfo(folder: string, task = "summarization"): Effect.Effect<ModelInfo, Problem> {
   return attempt(async () => {
     const config = await readJson(folder, "config.json");
     if (!config) {
@@ -48,14 +49,14 @@ export function readModelInfo(folder: string): Effect.Effect<ModelInfo, Problem>
       });
     }
     const architecture = checkModelConfig(folder, config);
-    const task = (config.task_specific_params as Record<string, Json> | undefined)?.summarization ?? {};
-    const layers = [config, (await readJson(folder, "generation_config.json")) ?? {}, task];
+    const parameters = (config.task_specific_params as Record<string, Json> | undefined)?.[task] ?? {};
+    const layers = [config, (await readJson(folder, "generation_config.json")) ?? {}, parameters];
     const limit = (await readJson(folder, "tokenizer_config.json"))?.model_max_length;
     return {
       folder,
       family: String(config.model_type),
       architecture,
-      prefix: String(task.prefix ?? config.prefix ?? ""),
+      prefix: String(parameters.prefix ?? config.prefix ?? ""),
       // transformers writes 1e30 for no limit.
       maxSourceTokens: Number.isSafeInteger(limit) ? (limit as number) : undefined,
       generation: blame(`The generation config of ${folder}`, () => readGeneration(layers)),

@@ -1,7 +1,7 @@
 /** What a user can set about training and generation. */
 import * as Schema from "effect/Schema";
+import { Count } from "../schemas/numbers.ts";
 
-const Count = Schema.Int.check(Schema.isGreaterThan(0));
 const Positive = Schema.Finite.check(Schema.isGreaterThan(0));
 const NonNegative = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0));
 

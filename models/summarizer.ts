@@ -4,7 +4,7 @@ import type * as Scope from "effect/Scope";
 import type { Problem } from "../schemas/errors.ts";
 import { compute } from "./compute.ts";
 import { readModelInfo } from "./config.ts";
-import { overrideGeneration } from "./generation.ts";
+import { type GenerationSettings, overrideGeneration } from "./generation.ts";
 import { generate } from "./search.ts";
 import type { Generation } from "./settings.ts";
 import { release } from "./tensor.ts";
@@ -13,6 +13,12 @@ import { loadModel } from "./weights.ts";
 
 /** What is not set here comes from the model's folder. */
 export interface SummarizerOptions {
+  /** One of the config's `task_specific_params`, such as "translation_en_to_de"; "summarization" by default. */
+  readonly task?: string;
+  /** The texts' language, for a model that has language codes. */
+  readonly language?: string;
+  /** The language to write in, where it is not the texts'. */
+  readonly targetLanguage?: string;
   readonly prefix?: string;
   readonly maxSourceTokens?: number;
   readonly generation?: Generation;
@@ -23,9 +29,15 @@ export interface Summary {
   readonly text: string;
   /** How many tokens were generated, the end token included. */
   readonly tokens: number;
+  /** True when `maxTokens` ended it, and not the model. */
+  readonly cut: boolean;
 }
 
 export interface Summarizer {
+  /** A text that counts more tokens than this is cut. */
+  readonly maxSourceTokens: number;
+  /** The length of a text as the model reads it, with its prefix and special tokens. */
+  countTokens(text: string): number;
   /** One summary for each text, in their order. */
   summarize(texts: readonly string[], onProgress?: (done: number) => void): Effect.Effect<Summary[], Problem>;
 }
@@ -38,7 +50,7 @@ export const loadSummarizer = Effect.fnUntraced(function* (
   folder: string,
   options: SummarizerOptions = {},
 ): Effect.fn.Return<Summarizer, Problem, Scope.Scope> {
-  const info = yield* readModelInfo(folder);
+  const info = yield* readModelInfo(folder, options.task);
   const tokenizer = yield* loadTokenizer(folder);
   const model = yield* Effect.acquireRelease(
     compute(() => loadModel(info)),
@@ -60,11 +72,15 @@ export const loadSummarizer = Effect.fnUntraced(function* (
       const indices = order.slice(start, start + batchSize);
       const batch = indices.map((index) => sources[index]);
       for (const [row, ids] of (yield* compute(() => generate(model, batch, settings))).entries()) {
-        summaries[indices[row]] = { text: tokenizer.decode(ids), tokens: ids.length };
+        summaries[indices[row]] = { text: tokenizer.decode(ids), tokens: ids.length, cut: wasCut(ids, settings) };
       }
       onProgress?.(start + indices.length);
     }
     return summaries;
   });
-  return { summarize };
+  return { summarize, maxSourceTokens, countTokens: (text) => tokenizer.encode(prefix + text, Infinity).length };
 });
+
+function wasCut(ids: readonly number[], { maxTokens, endTokens, forcedLast }: GenerationSettings): boolean {
+  return ids.length === maxTokens && (forcedLast !== undefined || !endTokens.includes(ids[maxTokens - 1]));
+}

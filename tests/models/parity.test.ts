@@ -14,10 +14,10 @@ import {
   createTiny,
   encodePairs,
   findLargestGap,
+  generate,
   mirrorTraining,
   planTraining,
   run,
-  summarize,
 } from "./support.ts";
 
 const GATED = { feed_forward_proj: "gated-gelu", tie_word_embeddings: false };
@@ -98,7 +98,7 @@ describe("against transformers", needsPython, () => {
     const path = join(folder, "generation_config.json");
     const original = readFileSync(path);
     writeFileSync(path, JSON.stringify({ ...JSON.parse(original), ...settings }));
-    const ours = await summarize(folder, texts, { batchSize: 4 });
+    const ours = await generate(folder, texts, { batchSize: 4 });
     writeFileSync(path, original);
     assert.deepEqual(ours, expected, JSON.stringify(settings));
   }
@@ -144,7 +144,7 @@ describe("against transformers", needsPython, () => {
 
   test("a fine-tuned folder carries its prefix, source length and generation settings", async () => {
     assert.equal((await run(readModelInfo(tuned.plan.output))).prefix, "riassumi: ");
-    assert.deepEqual(await summarize(tuned.plan.output, texts), answers.get("tuned"));
+    assert.deepEqual(await generate(tuned.plan.output, texts), answers.get("tuned"));
   });
 
   test("transformers opens and saves what we fine-tuned from each of its models", async () => {

@@ -66,7 +66,8 @@ def generate(folder, texts, settings, prefix=""):
     model, tokenizer = load(folder), hf.AutoTokenizer.from_pretrained(folder)
     batch = tokenizer([prefix + text for text in texts], truncation=True, padding=True, return_tensors="pt")
     rows = model.generate(**batch, **settings)[:, 1:].tolist()
-    rows = [row[: row.index(1) + 1] if 1 in row else row for row in rows]
+    end = tokenizer.eos_token_id
+    rows = [row[: row.index(end) + 1] if end in row else row for row in rows]
     return [dict(text=tokenizer.decode(row, skip_special_tokens=True), tokens=len(row)) for row in rows]
 
 

@@ -74,6 +74,10 @@ export function mirrorTraining({ model, train, recipe }) {
 export const summarize = (folder, texts, options) =>
   run(Effect.scoped(Effect.flatMap(loadSummarizer(folder, options), (summarizer) => summarizer.summarize(texts))));
 
+/** What the peer's `generate` gives. */
+export const generate = async (folder, texts, options) =>
+  (await summarize(folder, texts, options)).map(({ text, tokens }) => ({ text, tokens }));
+
 export async function withModel(folder, use) {
   const model = loadModel(await run(readModelInfo(folder)));
   try {

@@ -14,10 +14,10 @@ import {
   compareLogits,
   encodePairs,
   findLargestGap,
+  generate,
   mirrorTraining,
   planTraining,
   run,
-  summarize,
 } from "../support.ts";
 
 const prefix = "summarize: ";
@@ -72,7 +72,7 @@ for (const model of ["google-t5/t5-small", "google/flan-t5-small"]) {
       test(`search with ${beams} beams`, async (t) => {
         const texts = pairs.slice(0, 20).map(({ source }) => source);
         const [theirs] = ask(["generate", { folder, texts, prefix, settings: { ...published, num_beams: beams } }]);
-        const same = countEqual(await summarize(folder, texts, { generation: { beams } }), theirs);
+        const same = countEqual(await generate(folder, texts, { generation: { beams } }), theirs);
         t.diagnostic(`equal: ${same} of 20`);
         assert.ok(same >= 19);
       });
