@@ -53,7 +53,7 @@ export const runCommand = Command.make(
       gpus: runtime.gpus,
     };
     const { run, stages } = yield* Effect.gen(function* () {
-      const executor = yield* openLocalExecutor(machine, provideTensors(runtime));
+      const executor = yield* openLocalExecutor(machine, (threads) => provideTensors(runtime, threads));
       return yield* runPipeline(survey, executor, yield* showProgress(), { pipeline: flags.pipeline, profile, config });
     }).pipe(Effect.scoped);
     console.error(`Stages: ${countStatuses(stages)}, in ${formatSeconds(process.uptime())}.`);

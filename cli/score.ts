@@ -12,6 +12,12 @@ import { createScorer, metrics, rougeSignature, summarizeScores } from "../text/
 import { splitSentences } from "../text/sentences.ts";
 import { count, json, optional, text } from "./shared/flags.ts";
 
+/** Blank lines at the end of a file are empty texts only as far as the other file has rows for them. */
+function dropSurplus(rows: TextRow[], wanted: number): TextRow[] {
+  const last = rows.findLastIndex(({ id, texts }) => id !== null || texts.join("").trim() !== "");
+  return rows.slice(0, Math.max(last + 1, wanted));
+}
+
 /** By id where both files have the same ids, else by position. */
 function alignRows(predictions: TextRow[], references: TextRow[], files: string): Effect.Effect<TextRow[], Problem> {
   const refuse = (cause: string) => Effect.fail(new InputError({ message: `${files}: ${cause}` }));
@@ -58,9 +64,12 @@ export const scoreCommand = Command.make(
   },
   Effect.fnUntraced(function* (flags) {
     const { encoding } = flags;
-    const predictions = yield* readTexts(flags.predictions, "prediction", { column: flags.predictionColumn, encoding });
-    const unaligned = yield* readTexts(flags.references, "reference", { column: flags.referenceColumn, encoding });
-    const references = yield* alignRows(predictions, unaligned, `${flags.predictions} and ${flags.references}`);
+    const listed = yield* readTexts(flags.predictions, "prediction", { column: flags.predictionColumn, encoding });
+    const read = yield* readTexts(flags.references, "reference", { column: flags.referenceColumn, encoding });
+    const unaligned = dropSurplus(read, dropSurplus(listed, 0).length);
+    const predictions = dropSurplus(listed, unaligned.length);
+    const files = `${flags.predictions} and ${flags.references}`;
+    const references = yield* alignRows(predictions, unaligned, files);
 
     const language =
       flags.language ?? commonestLanguage(references.map(({ texts }) => detectLanguage(texts.join(" "))));

@@ -20,6 +20,9 @@ export interface Executor {
   ): Effect.Effect<Outcome, Problem>;
 }
 
+/** A tensor task that needs less memory than this gains nothing from threads, so it takes one core. */
+const smallMemory = 400e6;
+
 /** An idle worker still holds its memory, which no claim accounts for. */
 const idleMilliseconds = 10_000;
 
@@ -50,10 +53,9 @@ function perform(worker: ChildProcess, task: Task, progress: Progress): Effect.E
 /** `tensorEnvironment` sets the tensor runtime up, and is run only when a task first needs that. */
 export const openLocalExecutor = Effect.fnUntraced(function* (
   machine: Machine,
-  tensorEnvironment: Effect.Effect<Environment, Problem>,
+  tensorEnvironment: (threads: "one" | "all") => Effect.Effect<Environment, Problem>,
 ): Effect.fn.Return<Executor, never, Scope.Scope> {
   const claim = createSlots(machine);
-  const provideTensors = yield* Effect.cached(tensorEnvironment);
   const idle = new Map<ChildProcess, { readonly kind: string; readonly timer: NodeJS.Timeout }>();
 
   const wake = (worker: ChildProcess): ChildProcess => {
@@ -75,10 +77,11 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
 
   return {
     execute: Effect.fnUntraced(function* (task, needs, progress) {
-      const runtime = needs.tensors ? yield* provideTensors : {};
+      const threads = needs.memory < smallMemory ? "one" : "all";
+      const runtime = needs.tensors ? yield* tensorEnvironment(threads) : {};
       const onGpu = needs.tensors && machine.gpus.length > 0;
       const gpu = yield* claim({
-        cores: needs.tensors && !onGpu ? machine.cores : 1,
+        cores: needs.tensors && !onGpu && threads === "all" ? machine.cores : 1,
         memory: needs.memory,
         gpu: onGpu,
       });

@@ -12,7 +12,7 @@ export type Outputs = Readonly<Record<string, Port>>;
 export type Counts = Readonly<Record<string, number>>;
 
 export interface Resources {
-  /** Runs on the tensor runtime: it takes a GPU, or else every core. */
+  /** Runs on the tensor runtime: it takes a GPU, or else every core unless it needs little memory. */
   readonly tensors?: boolean;
   /** Peak bytes of one task, given the size in bytes of each input. */
   readonly memory?: (inputBytes: Counts) => number;

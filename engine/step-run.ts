@@ -61,7 +61,9 @@ export const runStep = Effect.fnUntraced(function* (
   }, Effect.scoped);
 
   const fetchSources = yield* Effect.cached(
-    Effect.forEach(sources, ({ resolved }) => resolved.fetch((share) => progress(share, "downloading"))),
+    Effect.forEach(sources, ({ resolved }) =>
+      resolved.fetch((share) => (share < 1 ? progress(share, "downloading") : progress(0, "waiting for a core"))),
+    ),
   );
 
   const locateInputs = Effect.fnUntraced(function* (shard: number | undefined) {

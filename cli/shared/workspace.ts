@@ -29,9 +29,12 @@ export const openWorkspace = Effect.fnUntraced(function* (
 });
 
 /** Sets the runtime up if need be. Its threads follow the machine and never --jobs, since they change rounding. */
-export function provideTensors(runtime: TensorRuntime): Effect.Effect<Record<string, string>, Problem> {
+export function provideTensors(
+  runtime: TensorRuntime,
+  threads: "one" | "all" = "all",
+): Effect.Effect<Record<string, string>, Problem> {
   return attempt(async () => ({
-    ...tensorEnvironment(availableParallelism()),
+    ...tensorEnvironment(threads === "all" ? availableParallelism() : 1),
     ...(await provideTensorRuntime(runtime)),
   }));
 }

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { scratchFolder } from "./folders.ts";
 
@@ -24,6 +25,8 @@ export function createProject(files = {}, env = {}) {
   const start = (line, ...whole) => {
     const args = ["--disable-warning=ExperimentalWarning", join(root, "cli/main.ts"), ...line.split(" "), ...whole];
     const child = spawn(process.execPath, args, { cwd: folder, env: { ...process.env, ...env } });
+    // A failed test must not leave a stalled run behind.
+    after(() => child.kill("SIGKILL"));
     const ended = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
     return { child, done: ended.then(([[code], stdout, stderr]) => ({ code, stdout, stderr })) };
   };

@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { byId, hashesOf, waitUntil, withStatus } from "../support/cli.ts";
+import { createToy, header } from "./toy.ts";
+
+/** A `scale` that logs each shard, and stalls in the one that holds n0 for as long as the file "hold" exists. */
+const stalling = {
+  hold: "",
+  "scale.ts": `${header}
+    export const scale = defineStage({
+      ...common, name: "scale", inputs: { rows: Numbers }, shardBy: ["rows"], outputs: { rows: Numbers },
+      run: Effect.fnUntraced(function* ({ inputs, outputs }) {
+        const rows = yield* inputs.rows.all;
+        yield* outputs.rows.write(rows);
+        if (rows.some((row) => row.id === "n0")) {
+          writeFileSync("stalled", String(process.pid));
+          while (existsSync("hold")) yield* Effect.sleep(20);
+        }
+        appendFileSync("shards.log", rows.length + "\\n");
+      }),
+    });`,
+};
+
+const read = (toy, name) => (existsSync(join(toy.folder, name)) ? readFileSync(join(toy.folder, name), "utf8") : "");
+const shardsDone = (toy) => read(toy, "shards.log").split("\n").length - 1;
+const heldLocks = (toy) => readdirSync(join(toy.folder, ".pipeline/locks")).length;
+const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+
+async function startAndStall(toy) {
+  const running = toy.start("run toy.ts --until total --jobs 2 --json");
+  // Two locks are left: the stalled shard's and the whole stage's.
+  await waitUntil(() => read(toy, "stalled") && shardsDone(toy) === 7 && heldLocks(toy) === 2);
+  return running;
+}
+
+test("after kill -9 no partial output shows, the dead owner's locks free themselves, and only one shard reruns", async () => {
+  const toy = createToy(stalling);
+  const { child, done } = await startAndStall(toy);
+  child.kill("SIGKILL");
+  await done;
+  await waitUntil(() => !isAlive(read(toy, "stalled")));
+  await toy.refuse("show scale", /No stage named scale has run/);
+
+  rmSync(join(toy.folder, "hold"));
+  const resumed = await toy.stages("run toy.ts");
+  assert.deepEqual(resumed.scale.shards, { ran: 1, cached: 7 });
+  assert.deepEqual(hashesOf(resumed), hashesOf(await toy.stages("run toy.ts --store undisturbed --jobs 1")));
+  assert.deepEqual(readdirSync(join(toy.folder, ".pipeline/work")), []);
+});
+
+test("a second run waits for the key that the first is making, and reuses it", async () => {
+  const toy = createToy(stalling);
+  const first = await startAndStall(toy);
+  const second = toy.start("run toy.ts --until total --json");
+  await waitUntil(() => heldLocks(toy) === 3);
+  rmSync(join(toy.folder, "hold"));
+  const runs = await Promise.all([first.done, second.done]);
+  assert.deepEqual(
+    runs.map(({ stdout }) => byId(stdout).scale.status),
+    ["ran", "cached"],
+  );
+  assert.equal(shardsDone(toy), 8);
+});
+
+test("an interrupt exits with 130, stops the workers and frees the locks", async () => {
+  const toy = createToy(stalling);
+  const { child, done } = await startAndStall(toy);
+  child.kill("SIGINT");
+  assert.equal((await done).code, 130);
+  await waitUntil(() => !isAlive(read(toy, "stalled")));
+  assert.equal(heldLocks(toy), 0);
+  const [record] = readdirSync(join(toy.folder, ".pipeline/runs"));
+  assert.equal(byId(read(toy, `.pipeline/runs/${record}`)).scale.reason, "interrupted");
+});
+
+test("a worker that dies fails its stage", async () => {
+  const toy = createToy(stalling);
+  const { done } = await startAndStall(toy);
+  process.kill(Number(read(toy, "stalled")), "SIGKILL");
+  const { code, stderr } = await done;
+  assert.equal(code, 1);
+  assert.match(stderr, /scale failed: Its worker process died \(SIGKILL\)/);
+});
+
+test("a failed stage stops only what depends on it", async () => {
+  const toy = createToy({ "helper.ts": 'export const grow = () => { throw new Error("no growth"); };' });
+  const { code, stdout, stderr } = await toy.call("run toy.ts --json");
+  const stages = byId(stdout);
+  assert.equal(code, 1);
+  assert.deepEqual(withStatus(stages, "ran"), ["numbers", "label"]);
+  assert.deepEqual([stages.scale.status, stages.scale.reason], ["failed", "no growth"]);
+  assert.deepEqual([stages.total.status, stages.total.reason], ["skipped", "scale failed"]);
+  assert.equal(stderr.match(/no growth/g).length, 1);
+});
+
+test("checkpoints outlive a failure, and the page archive outlives --force and a change of code", async () => {
+  const fetcher = (name) => `${header}
+    import { mkdirSync, readFileSync } from "node:fs";
+    const fetch = defineStage({
+      ...common, name: "fetch", inputs: {}, outputs: { rows: Numbers },
+      run: Effect.fnUntraced(function* ({ outputs }) {
+        const [archive, checkpoint] = [(yield* PageArchive).folder, (yield* Checkpoints).folder + "/position"];
+        mkdirSync(archive, { recursive: true });
+        appendFileSync(archive + "/pages", "x");
+        appendFileSync(checkpoint, "x");
+        if (existsSync("fail")) throw new Error("cut off");
+        const sizes = { ${name}: archive + "/pages", checkpoint };
+        yield* outputs.rows.write(Object.entries(sizes).map(([id, file]) => ({ id, value: readFileSync(file).length })));
+      }),
+    });
+    export default { steps: [step(fetch, [], {}, {}, { shards: 1 })] };`;
+  const toy = createToy({ "fetch.ts": fetcher("pages"), fail: "" });
+  const sizes = async () => (await toy.rows("fetch")).map(({ value }) => value);
+  assert.equal((await toy.call("run fetch.ts")).code, 1);
+  rmSync(join(toy.folder, "fail"));
+  await toy.succeed("run fetch.ts");
+  assert.deepEqual(await sizes(), [2, 2]);
+  toy.write("fetch.ts", fetcher("renamed"));
+  await toy.succeed("run fetch.ts --force");
+  assert.deepEqual(await sizes(), [3, 1]);
+});
+
+test("code that is edited during a run does not pass for the code in the key", async () => {
+  const toy = createToy({
+    "numbers.ts": `${header}
+      export const numbers = defineStage({
+        ...common, name: "numbers", inputs: {}, outputs: { rows: Numbers },
+        run: () => Effect.sync(() => writeFileSync("helper.ts", "export const grow = () => 0;")),
+      });`,
+  });
+  const { code, stderr } = await toy.call("run toy.ts");
+  assert.equal(code, 1);
+  assert.match(stderr, /helper.ts was edited during this run/);
+});

@@ -1,0 +1,59 @@
+/** A small pipeline of a user's own, as files to edit: numbers → scale (by shard) → total, and numbers → label. */
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { createProject, root } from "../support/cli.ts";
+
+export const header = `
+import { appendFileSync, existsSync, writeFileSync } from "node:fs";
+import * as Effect from "effect/Effect";
+import * as Schema from "effect/Schema";
+import { step } from "${pathToFileURL(join(root, "engine/pipeline.ts"))}";
+import { files, table } from "${pathToFileURL(join(root, "engine/ports.ts"))}";
+import { Checkpoints, Memo, PageArchive } from "${pathToFileURL(join(root, "engine/services.ts"))}";
+import { defineRowStage, defineStage } from "${pathToFileURL(join(root, "engine/stage.ts"))}";
+const Numbers = table(Schema.Struct({ id: Schema.String, value: Schema.Finite }));
+const common = { module: import.meta.url, settings: Schema.Struct({}) };
+`;
+
+export const wiring = ({ count = 40 } = {}) => `${header}
+import { label } from "./label.ts";
+import { numbers } from "./numbers.ts";
+import { scale } from "./scale.ts";
+import { total } from "./total.ts";
+const { rows } = step(numbers, [], {}, { count: ${count} }).outputs;
+const scaled = step(scale, [], { rows }, {}).outputs;
+export default { steps: [step(total, [], scaled, {}), step(label, [], { rows }, {})] };`;
+
+const stages = {
+  "numbers.ts": `${header}
+export const numbers = defineStage({
+  ...common, name: "numbers", inputs: {}, outputs: { rows: Numbers }, settings: Schema.Struct({ count: Schema.Int }),
+  run: ({ outputs, settings }) =>
+    outputs.rows.write(Array.from({ length: settings.count }, (_, value) => ({ id: "n" + value, value }))),
+});`,
+  "helper.ts": "export const grow = (value: number): number => value * 2;\n",
+  "scale.ts": `${header}
+import { grow } from "./helper.ts";
+export const scale = defineRowStage({
+  ...common, name: "scale", input: Numbers, outputs: { rows: Numbers },
+  map: (row) => ({ rows: { id: row.id, value: grow(row.value) } }),
+});`,
+  "total.ts": `${header}
+export const total = defineStage({
+  ...common, name: "total", inputs: { rows: Numbers }, outputs: { sum: table(Schema.Struct({ sum: Schema.Finite })) },
+  run: ({ inputs, outputs }) =>
+    Effect.flatMap(inputs.rows.all, (rows) => outputs.sum.write([{ sum: rows.reduce((sum, row) => sum + row.value, 0) }])),
+});`,
+  // It logs each row that it really works on.
+  "label.ts": `${header}
+export const label = defineStage({
+  ...common, name: "label", inputs: { rows: Numbers }, shardBy: ["rows"], outputs: { rows: Numbers },
+  run: Effect.fnUntraced(function* ({ inputs, outputs }) {
+    const work = (row) => { appendFileSync("labelled.log", row.id + "\\n"); return { ...row, value: -row.value }; };
+    const memo = yield* Memo;
+    yield* outputs.rows.write(yield* memo.answer(yield* inputs.rows.all, (rows) => Effect.sync(() => rows.map(work))));
+  }),
+});`,
+};
+
+export const createToy = (files = {}) => createProject({ ...stages, "toy.ts": wiring(), ...files });
