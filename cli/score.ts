@@ -3,6 +3,7 @@ import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
 import * as Effect from "effect/Effect";
 import { InputError, type Problem } from "../schemas/errors.ts";
+import { Language } from "../schemas/pair.ts";
 import { dialects } from "../schemas/rouge.ts";
 import { readTexts, type TextRow } from "../stages/ingest/texts.ts";
 import { alignColumns } from "../text/columns.ts";
@@ -48,7 +49,7 @@ export const scoreCommand = Command.make(
       "What ends a sentence; by default line breaks in a file that has any, else the splitter",
     ),
     language: optional(
-      Flag.Literals("language", ["it", "es", "en"]),
+      Flag.String("language").pipe(Flag.withMetavar("CODE"), Flag.withSchema(Language)),
       "For the splitter and unicode; detected by default",
     ),
     limitWords: count("limit-words", "Cut predictions and references to so many words"),

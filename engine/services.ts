@@ -18,14 +18,19 @@ export class Memo extends Context.Service<
   {
     /**
      * Answers each item, calling `compute` only for those never answered under the same code, settings and unsharded
-     * inputs, in any run or dataset. Items and answers are JSON. Each call's new answers are stored before it returns.
+     * inputs (or the stage's `memoScope`), in any run or dataset. Items and answers are JSON. The missing items go to
+     * `compute` in their order, at most `batchSize` at once, and each batch is stored before the next begins.
      */
     answer<Item, Answer, R>(
       items: readonly Item[],
       compute: (missing: readonly Item[]) => Effect.Effect<readonly Answer[], Problem, R>,
+      batchSize?: number,
     ): Effect.Effect<Answer[], Problem, R>;
   }
 >()("sunto/Memo") {}
+
+/** Each look-up earns the listing of so many batches: a large memo is listed seldom, and the cost stays linear. */
+const listedPerLookUp = 200;
 
 /**
  * Each batch of answers is a file of its own, so writers never meet. A file of its keys follows it,
@@ -33,38 +38,56 @@ export class Memo extends Context.Service<
  */
 export function openMemo(folder: string): Memo["Service"] {
   const batchOf = new Map<string, string>();
-  let loaded = false;
-  const load = Effect.gen(function* () {
-    for (const name of (yield* listFolder(folder)).filter((file) => file.endsWith(".keys.json"))) {
-      const batch = name.replace(".keys", "");
-      for (const key of (yield* readJson<string[]>(join(folder, name))) ?? []) batchOf.set(key, batch);
+  const known = new Set<string>();
+  let credit = 0;
+
+  const learn = (batch: string, keys: readonly string[]): void => {
+    known.add(batch);
+    for (const key of keys) batchOf.set(key, batch);
+  };
+
+  /** Finds the batches that other tasks have stored. */
+  const refresh = Effect.gen(function* () {
+    credit += listedPerLookUp;
+    if (credit < known.size) return;
+    credit = 0;
+    for (const name of yield* listFolder(folder)) {
+      const batch = name.replace(/\.keys\.json$/, "");
+      if (batch !== name && !known.has(batch)) learn(batch, (yield* readJson<string[]>(join(folder, name))) ?? []);
     }
-    loaded = true;
   });
+
   return {
     answer: Effect.fnUntraced(function* <Item, Answer, R>(
       items: readonly Item[],
       compute: (missing: readonly Item[]) => Effect.Effect<readonly Answer[], Problem, R>,
+      batchSize = items.length,
     ) {
-      if (!loaded) yield* load;
       const keys = items.map((item) => hashValue(item).slice(0, 32));
+      const itemOf = new Map(keys.map((key, i) => [key, items[i]]));
       const answers = new Map<string, Answer>();
-      for (const [batch, wanted] of Map.groupBy(keys, (key) => batchOf.get(key))) {
-        const stored = batch && (yield* readJson<Record<string, Answer>>(join(folder, batch)));
-        if (stored) for (const key of wanted) answers.set(key, stored[key]);
-      }
 
-      const missing = new Map(keys.flatMap((key, i) => (answers.has(key) ? [] : [[key, items[i]] as const])));
-      if (missing.size > 0) {
-        const computed = yield* compute([...missing.values()]);
-        const fresh = [...missing.keys()].map((key, i) => [key, computed[i]] as const);
-        const name = randomUUID();
-        yield* writeJson(join(folder, `${name}.json`), Object.fromEntries(fresh));
-        yield* writeJson(join(folder, `${name}.keys.json`), [...missing.keys()]);
-        for (const [key, answer] of fresh) {
-          answers.set(key, answer);
-          batchOf.set(key, `${name}.json`);
+      /** Reads each file once, and returns the keys that are still unanswered. */
+      const recall = Effect.fnUntraced(function* (wanted: readonly string[]) {
+        yield* refresh;
+        for (const [batch, held] of Map.groupBy(wanted, (key) => batchOf.get(key))) {
+          const stored = batch && (yield* readJson<Record<string, Answer>>(join(folder, `${batch}.json`)));
+          if (stored) for (const key of held) answers.set(key, stored[key]);
         }
+        return wanted.filter((key) => !answers.has(key));
+      });
+
+      const unanswered = yield* recall([...itemOf.keys()]);
+      for (let start = 0; start < unanswered.length; start += batchSize) {
+        const missing = yield* recall(unanswered.slice(start, start + batchSize));
+        if (missing.length === 0) continue;
+        const computed = yield* compute(missing.map((key) => itemOf.get(key) as Item));
+        const fresh = missing.map((key, i) => [key, computed[i]] as const);
+        const batch = randomUUID();
+        yield* writeJson(join(folder, `${batch}.json`), Object.fromEntries(fresh));
+        yield* writeJson(join(folder, `${batch}.keys.json`), missing);
+        learn(batch, missing);
+        for (const [key, answer] of fresh) answers.set(key, answer);
       }
       return keys.map((key) => answers.get(key) as Answer);
     }),

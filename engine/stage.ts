@@ -42,6 +42,11 @@ interface Declaration<O extends Outputs, Settings> {
   /** Settings are plain JSON. */
   readonly settings: Schema.Codec<Settings>;
   readonly resources?: Resources;
+  /**
+   * What the memo's answers depend on beside the unsharded inputs, where that is less than the whole stage: a module
+   * with all that it imports, and some of the settings. Stages that declare the same share their answers.
+   */
+  memoScope?(settings: NoInfer<Settings>): { readonly module: string; readonly settings: object };
   /** Turns the counters into a note. */
   describe?(counts: Counts, settings: Settings): string | undefined;
 }

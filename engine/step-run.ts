@@ -7,7 +7,7 @@ import { listFolder } from "../artifacts/files.ts";
 import { holdLock } from "../artifacts/locks.ts";
 import type { Artifact } from "../artifacts/store.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
-import type { Code } from "./code.ts";
+import { type Code, createCodeReader } from "./code.ts";
 import type { Executor } from "./executor.ts";
 import { describeWork, explainReuse, explainRun, pinName, type Survey } from "./ingredients.ts";
 import { type Ingredients, keyName, keyOf } from "./keys.ts";
@@ -84,6 +84,13 @@ export const runStep = Effect.fnUntraced(function* (
     return { inputs, bytes };
   });
 
+  const memoScope = Effect.gen(function* () {
+    const scope = stage.memoScope?.(whole.settings);
+    if (!scope) return {};
+    const { modules } = yield* createCodeReader(survey.hashes)(scope.module);
+    return { stage: "", settings: scope.settings, modules };
+  });
+
   const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
     const trustable = selection.trusted.has(step) && !selection.forced.has(step);
     const trusted = trustable ? yield* findResult(store, ingredients, true) : undefined;
@@ -92,7 +99,10 @@ export const runStep = Effect.fnUntraced(function* (
     const { settings, shard, shards } = ingredients;
     const { inputs, bytes } = yield* locateInputs(shard);
     const unsharded = Record.filter(whole.inputs, (_, name) => !stage.shardBy?.includes(name));
-    const memoFolder = store.path("memo", keyName(keyOf({ ...whole, inputs: unsharded, shards: 0 })));
+    const memoFolder = store.path(
+      "memo",
+      keyName(keyOf({ ...whole, ...(yield* memoScope), inputs: unsharded, shards: 0 })),
+    );
     const code = (survey.code.get(step) as Code).paths;
     const outcome = yield* executor.execute(
       {

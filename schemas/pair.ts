@@ -1,7 +1,10 @@
 /** The rows of a dataset: an article with its summary, kept or rejected. */
 import * as Schema from "effect/Schema";
 
-export const Language = Schema.Literals(["it", "es", "en"]);
+/** An ISO 639 code, the shortest that the language has: "ita" would silently lose Italian's stemmer. */
+export const Language = Schema.String.check(
+  Schema.isPattern(/^(?!ita|spa|esp|eng)[a-z]{2,3}$/, { expected: "a language code such as it, es, en or de" }),
+);
 
 export const splitNames = ["train", "validation", "test"] as const;
 export const SplitName = Schema.Literals(splitNames);

@@ -46,9 +46,9 @@ const indexLists = (...all: Lists[]): Map<string, AbbreviationKind> =>
     ),
   );
 
-/** Keyed in lower case, without the last full stop. */
-export const abbreviations: Record<Language, ReadonlyMap<string, AbbreviationKind>> = {
-  it: indexLists(shared, particular.it),
-  es: indexLists(shared, particular.es),
-  en: indexLists(shared, particular.en),
-};
+const common = indexLists(shared);
+const byLanguage = new Map(Object.entries(particular).map(([language, own]) => [language, indexLists(shared, own)]));
+
+/** `word` is in lower case, without its last full stop. */
+export const findAbbreviation = (word: string, language: Language): AbbreviationKind | undefined =>
+  (byLanguage.get(language) ?? common).get(word);

@@ -1,9 +1,10 @@
-/** The supported languages, and a guess at which of them a text is in. */
+/** Languages, and a guess at whether a text is in Italian, Spanish or English. */
 
-export type Language = "it" | "es" | "en";
+/** An ISO 639 code. Only those three have a stemmer and abbreviations of their own. */
+export type Language = string;
 
 // Frequent words that are rare in the other two languages. Italian comes first, so it wins ties.
-const markers: Record<Language, string> = {
+const markers = {
   it: `il di che è per della delle dei degli nel nella nei alla gli sono non più anche ha hanno dal dalla sul sulla
        questo questa stato stata essere dopo ed tra dell nell perché e da`,
   es: `el los las y que por para es en más como pero sus fue está este esta han muy sobre también desde hasta
@@ -11,7 +12,7 @@ const markers: Record<Language, string> = {
   en: `the of and to is that for with was were has have from by it this are his her said been will at on
        be as an who they`,
 };
-const languages = Object.keys(markers) as Language[];
+const languages = Object.keys(markers) as (keyof typeof markers)[];
 const languageOf = new Map(
   languages.flatMap((name) => markers[name].split(/\s+/).map((word) => [word, name] as const)),
 );

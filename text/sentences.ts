@@ -2,7 +2,7 @@
  * Sentence splitting: Unicode's boundaries from Intl.Segmenter, with every full stop, question mark and exclamation
  * mark before a space judged again by rules for news text. Only white space between sentences is lost.
  */
-import { abbreviations } from "./abbreviations.ts";
+import { findAbbreviation } from "./abbreviations.ts";
 import type { Language } from "./language.ts";
 
 // The sentence rules are the same for every locale that we support; naming one keeps the machine's own out.
@@ -91,7 +91,7 @@ function endsSentence({ before, marks, closed, after, tokenised }: Candidate, la
   // A tokeniser leaves a stop attached only to what it knows to be an abbreviation.
   if (tokenised && !before.endsWith(" ")) return false;
   const word = findLastWord(before.trimEnd());
-  const kind = abbreviations[tokenised ? "en" : language].get(word.toLowerCase());
+  const kind = findAbbreviation(word.toLowerCase(), tokenised ? "en" : language);
   const initials = /^(?:\p{L}{1,2}\.)*\p{L}$/u.test(word) && !/^[èéàìòù]$/.test(word);
   if (closed) return tokenised || !lower || !(kind || initials);
   if (kind === "leading") return false;

@@ -17,6 +17,8 @@ export type Format = (typeof formats)[number];
 export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .parquet, .arrow or .story";
 
 const ending = /\.(?:(parquet|arrow|story)|(jsonl|ndjson|json|csv|tsv)(?:\.gz)?)$/i;
+// MLSum's rebuild script writes es_train.txt and so on.
+const mlsumTable = /(?:^|\/)(?:de|es|fr|ru|tu)_(?:train|val|test)\.txt(?:\.gz)?$/i;
 const metadata =
   /^(readme\b.*|(config|state|metadata|datapackage|dataset[_-](infos?|dict|metadata))\.json|cache-\w+\.arrow)$/i;
 
@@ -28,6 +30,7 @@ const splitWords: [SplitName, RegExp][] = [
 ];
 
 export function findFormat(name: string): Format | undefined {
+  if (mlsumTable.test(name)) return "tsv";
   const match = ending.exec(name);
   return (match?.[1] ?? match?.[2])?.toLowerCase().replace("ndjson", "jsonl") as Format | undefined;
 }
@@ -80,7 +83,7 @@ export async function listDataFiles(path: string): Promise<DataFile[]> {
   if (names.length === 0) throw new InputError({ message: `${path} holds no data. Give it a ${formatList} file.` });
   const stems = new Map<string, string>();
   for (const name of names) {
-    const stem = name.replace(ending, "");
+    const stem = name.replace(/\.\w+?(\.gz)?$/i, "");
     if (stems.has(stem)) {
       throw new InputError({
         message: `In ${path}, ${stems.get(stem)} and ${name} look like copies of the same rows. Move one, or name a file.`,

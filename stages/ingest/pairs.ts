@@ -9,6 +9,7 @@ import { findColumn, type Layout, listColumns, type Part, requireColumn, usualNa
 import { type DateOrder, parseDate } from "./dates.ts";
 import { refuse } from "./decoding.ts";
 import { type DataFile, parseSplit } from "./files.ts";
+import { hasMlsumColumns } from "./mlsum.ts";
 import { readRecords } from "./records.ts";
 
 type PairPart = Exclude<Part, "prediction">;
@@ -103,7 +104,9 @@ function createPairReader(
       return;
     }
     const written = read("date");
-    const date = written ? parseDate(written, settings.dateOrder) : null;
+    const date = written
+      ? parseDate(written, settings.dateOrder ?? (hasMlsumColumns(layout.found) ? "dmy" : undefined))
+      : null;
     if (written && !date) {
       batch.unreadDates++;
       batch.unreadDateExample ??= `"${written.slice(0, 40)}" (${place})`;

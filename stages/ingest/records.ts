@@ -8,6 +8,7 @@ import { readCsv } from "./csv.ts";
 import { type Decoding, readWholeText, refuse } from "./decoding.ts";
 import { type DataFile, type Format, findFormat, formatList } from "./files.ts";
 import { readJson } from "./json.ts";
+import { isMlsumTable, readMlsumTable } from "./mlsum.ts";
 
 export type ReadOptions = Decoding & {
   /** The folded names of the columns that may matter. They point out the header, and others may be left undefined. */
@@ -20,8 +21,9 @@ const batchRows = 1000;
 export async function* readRecords(file: DataFile, options: ReadOptions = {}): AsyncGenerator<FileRecord[]> {
   const format = findFormat(file.name);
   if (!format) throw refuse(file, null, `the format is unknown. Save it as ${formatList}.`);
+  const headerless = format === "tsv" && (await isMlsumTable(file, options));
   let batch: FileRecord[] = [];
-  for await (const records of readFormat(file, format, options)) {
+  for await (const records of headerless ? readMlsumTable(file, options) : readFormat(file, format, options)) {
     for (const record of records) {
       if (batch.push(record) < batchRows) continue;
       yield batch;

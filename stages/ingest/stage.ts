@@ -62,8 +62,9 @@ export const ingest = defineStage({
     });
     if (unreadDates > 0) {
       const remedy = "If day and month can be confused, set the dataset's dateOrder to dmy or mdy.";
-      note(`${unreadDates} dates were left empty, such as ${example}. ${remedy}`);
+      note(`${unreadDates} ${unreadDates === 1 ? "date was" : "dates were"} left empty, such as ${example}. ${remedy}`);
     }
   }),
-  describe: ({ rejected }) => (rejected ? `Rejected ${rejected} rows; the output "rejected" says why.` : undefined),
+  describe: ({ rejected }) =>
+    rejected ? `Rejected ${rejected} ${rejected === 1 ? "row" : "rows"}; the output "rejected" says why.` : undefined,
 });

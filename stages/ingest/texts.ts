@@ -21,6 +21,12 @@ const parts: Record<TextRole, Part[]> = {
   source: ["source"],
 };
 
+const columnFlags: Record<TextRole, string> = {
+  prediction: "--prediction-column",
+  reference: "--reference-column",
+  source: "--column",
+};
+
 // A list under a plural name holds several references; under any other name it holds one text's sentences.
 const plurals = ["references", "targets", "summaries"];
 const numbered = ["reference", "ref", "target", "summary"].flatMap((name) =>
@@ -60,7 +66,7 @@ async function readTable(file: DataFile, role: TextRole, { column, encoding }: T
   const rows: TextRow[] = [];
   let chosen: { id?: string; texts: string[] } | undefined;
   for await (const records of readRecords(file, { encoding, wanted })) {
-    const layout: Layout = { file, found: listColumns(records), nameFlag: () => "--column " };
+    const layout: Layout = { file, found: listColumns(records), nameFlag: () => `${columnFlags[role]} ` };
     chosen ??= { id: findColumn(layout, "id"), texts: chooseColumns(layout, role, column) };
     for (const record of records) {
       rows.push({ id: readCell(file, record, chosen.id) || null, texts: readRow(file, record, role, chosen.texts) });

@@ -2,7 +2,7 @@
 import type { Language } from "../language.ts";
 import { stemLikeNltk, stemLikePerl } from "./porter.ts";
 import { createTokenizer, type Tokenize } from "./tokens.ts";
-import { createUnicodeTokenizer } from "./unicode.ts";
+import { createUnicodeTokenizer, nameUnicodeStemmer } from "./unicode.ts";
 import { findBaseForm } from "./wordnet.ts";
 
 export type Dialect = "rouge-score" | "perl" | "unicode";
@@ -27,7 +27,7 @@ export function findTokenizer(settings: WordSettings): Tokenize {
 export function nameStemmer({ dialect, stem, language }: WordSettings): string {
   if (!stem) return "none";
   if (dialect === "perl") return "porter-wordnet";
-  return dialect === "unicode" && language !== "en" ? `snowball-${language}` : "porter-nltk";
+  return dialect === "unicode" ? nameUnicodeStemmer(language) : "porter-nltk";
 }
 
 function createDialectTokenizer({ dialect, stem, language }: WordSettings): Tokenize {

@@ -6,7 +6,13 @@ import { stemLikeNltk } from "./porter.ts";
 import { createTokenizer, type Tokenize } from "./tokens.ts";
 
 // English keeps rouge-score's stemmer, so that the two dialects agree on text without accents.
-const stemmers = { it: stemItalian, es: stemSpanish, en: stemLikeNltk };
+const stemmers: Partial<Record<Language, { name: string; stem(word: string): string }>> = {
+  it: { name: "snowball-it", stem: stemItalian },
+  es: { name: "snowball-es", stem: stemSpanish },
+  en: { name: "porter-nltk", stem: stemLikeNltk },
+};
+
+export const nameUnicodeStemmer = (language: Language): string => stemmers[language]?.name ?? "none";
 
 // Chinese and Japanese are written without spaces, so each of their characters is a token.
 const unspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu;
@@ -22,4 +28,4 @@ const prepare = (text: string): string =>
     .replace(/[\x80-\xdf\xf7\u0100-\uffff]+/g, separateWords);
 
 export const createUnicodeTokenizer = (language: Language, stem: boolean): Tokenize =>
-  createTokenizer({ prepare, wide: true, stem: stem ? stemmers[language] : undefined });
+  createTokenizer({ prepare, wide: true, stem: stem ? stemmers[language]?.stem : undefined });

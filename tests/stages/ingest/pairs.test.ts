@@ -94,7 +94,7 @@ test("the reference corpora give all their rows", needsData, async () => {
     ["italian/ilpost-2024.jsonl", 42, "it", { columns: { target: "subtitle" } }],
     ["cnndm/stories", 20, "en"],
     ["cnndm/test.jsonl.gz", 11_490, "en"],
-    ["mlsum-es", 15, "es", { dateOrder: "dmy" }],
+    ["mlsum-es", 15, "es"],
   ];
   const read = {};
   for (const [name, count, language, settings] of cases) {

@@ -47,7 +47,7 @@ test("several references come from a plural column or numbered ones", async () =
 test("a wrong file is refused by name", async () => {
   await assert.rejects(
     read(save("a.csv", "id,out\n1,a\n"), "prediction"),
-    /no prediction column.*"id", "out".*--column/,
+    /no prediction column.*"id", "out".*--prediction-column/,
   );
   await assert.rejects(
     read(save("a.txt", Buffer.from("a\nè\n", "latin1")), "reference"),
