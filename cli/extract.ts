@@ -6,35 +6,42 @@ import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
 import * as Effect from "effect/Effect";
 import { attempt, InputError } from "../schemas/errors.ts";
-import { json } from "./shared/flags.ts";
+import { config, json, type PipelineFlags, set } from "./shared/flags.ts";
 
 export const extractCommand = Command.make(
   "extract",
   {
     page: Argument.String("page").pipe(Argument.withDescription("A saved HTML page")),
     url: Flag.String("url").pipe(Flag.withMetavar("URL"), Flag.withDescription("Its address, which tells the site")),
+    config,
+    set,
     json,
   },
-  Effect.fn(function* ({ page, url, json }) {
-    const { body, ...fields } = yield* attempt(() => readArticle(page, url));
+  Effect.fn(function* ({ page, url, json, ...flags }) {
+    const { body, ...fields } = yield* attempt(() => readArticle(page, url, flags));
     const heading = Object.entries(fields).map(([name, value]) => `${name.padEnd(11)}${value ?? "(none)"}`);
     yield* Console.log(json ? JSON.stringify({ ...fields, body }, null, 2) : `${heading.join("\n")}\n\n${body}`);
   }),
 ).pipe(Command.withDescription("Show the title, summary and body that a saved page gives"));
 
-async function readArticle(file: string, url: string): Promise<Record<string, string | null>> {
+async function readArticle(
+  file: string,
+  url: string,
+  flags: Pick<PipelineFlags, "config" | "set">,
+): Promise<Record<string, string | null>> {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new InputError({ message: `--url ${url} is not a web address. Give it whole, from https:// on.` });
   }
   const body = await readFile(file).catch((error: Error) => {
     throw new InputError({ message: `Cannot read ${file} (${error.message}). Name a page saved from a browser.` });
   });
-  const { builtInLayouts } = await import("../pipelines/sites/layouts.ts");
-  const { sampleSites } = await import("../pipelines/sites/sample.ts");
-  const { extractArticle } = await import("../stages/extract/article.ts");
+  const { resolveSettings } = await import("./shared/settings.ts");
+  const { listLayouts } = await import("../pipelines/extraction.ts");
+  const { checkSelectors, extractArticle } = await import("../stages/extract/article.ts");
   const { findTopic } = await import("../stages/extract/topics.ts");
 
-  const sites: typeof builtInLayouts = { ...builtInLayouts, ...sampleSites };
+  const sites = listLayouts((await resolveSettings(flags)).config.sites);
+  checkSelectors(sites);
   const article = await extractArticle({ url, body }, sites);
   if (article.reason !== null) {
     throw new InputError({ message: `${file} is rejected: ${article.reason} (${article.detail}).` });

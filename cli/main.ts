@@ -4,6 +4,7 @@ import * as NodeServices from "@effect/platform-node/NodeServices";
 import * as Cause from "effect/Cause";
 import * as CliConfig from "effect/cli/CliConfig";
 import * as CliError from "effect/cli/CliError";
+import * as CliOutput from "effect/cli/CliOutput";
 import * as Command from "effect/cli/Command";
 import * as GlobalFlag from "effect/cli/GlobalFlag";
 import * as Effect from "effect/Effect";
@@ -11,6 +12,8 @@ import manifest from "../package.json" with { type: "json" };
 import { toProblem } from "../schemas/errors.ts";
 import { doctorCommand } from "./doctor.ts";
 import { exportCommand } from "./export.ts";
+import { extractCommand } from "./extract.ts";
+import { forgetCommand } from "./forget.ts";
 import { graphCommand } from "./graph.ts";
 import { planCommand } from "./plan.ts";
 import { runCommand } from "./run.ts";
@@ -27,10 +30,21 @@ const pipeline = Command.make("pipeline").pipe(
     showCommand,
     exportCommand,
     scoreCommand,
+    extractCommand,
     summarizeCommand,
+    forgetCommand,
     doctorCommand,
   ]),
 );
+
+/** By default a usage error prints the whole help, and on standard output. */
+const presenter = CliOutput.layerPresenter({
+  present(event) {
+    if (event._tag !== "InvalidInvocation") return CliOutput.defaultPresenter.present(event);
+    const lines = [...event.errors.map(({ message }) => message), `See \`${event.commandPath.join(" ")} --help\`.`];
+    return Effect.sync(() => console.error(lines.join("\n")));
+  },
+});
 
 function reportFailure(failure: unknown): number {
   if (failure instanceof CliError.ShowHelp) return failure.errors.length > 0 ? 2 : 0;
@@ -48,6 +62,6 @@ Command.run(pipeline, { version: manifest.version }).pipe(
       process.exitCode = reportFailure(Cause.squash(cause));
     }),
   ),
-  Effect.provide([NodeServices.layer, CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version] })]),
+  Effect.provide([NodeServices.layer, presenter, CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version] })]),
   NodeRuntime.runMain,
 );

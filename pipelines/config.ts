@@ -1,6 +1,8 @@
 /** Every setting, and its default. docs/settings.md explains them. */
 import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
+import { CrawlOptions, defaultCrawlOptions } from "../schemas/crawl.ts";
+import { Site } from "../schemas/layout.ts";
 import { Count } from "../schemas/numbers.ts";
 import { RougeSettings } from "../schemas/rouge.ts";
 import { FilterSettings } from "../stages/filter/stage.ts";
@@ -12,6 +14,9 @@ import { SplitRule } from "../stages/split/assignment.ts";
 import { Shape } from "../stages/train/scratch.ts";
 import { TrainSettings } from "../stages/train/stage.ts";
 import { defaultNodeBudget } from "../text/oracles.ts";
+import { builtInCrawls } from "./sites/crawls.ts";
+import { fanpageLayout, ilpostLayout } from "./sites/layouts.ts";
+import { sampleSites } from "./sites/sample.ts";
 
 const partial = <Fields extends Schema.Struct.Fields>(fields: Fields) =>
   Schema.Struct(fields).mapFields(Struct.map(Schema.optionalKey));
@@ -22,9 +27,16 @@ const Cap = Schema.NullOr(Count);
 const Filter = Schema.Struct({ enabled: Schema.NullOr(Schema.Boolean), threshold: FilterSettings.fields.threshold });
 const Train = Schema.Struct(Struct.omit(TrainSettings.fields, ["seed"]));
 
+const Tables = partial({ ...DataLocation.fields, ...ReadSettings.fields });
+
 const Dataset = partial({
   ...DataLocation.fields,
   ...ReadSettings.fields,
+  /** In place of a source: one of `sites`. */
+  site: Schema.String,
+  crawl: partial(CrawlOptions.fields),
+  /** A published dataset. A pair whose text it holds takes the split that it has there. */
+  inheritSplits: Schema.Union([Schema.String, Tables]),
   testOnly: Schema.Boolean,
   shards: Count.check(Schema.isLessThanOrEqualTo(1024)),
   filter: partial(Filter.fields),
@@ -47,6 +59,9 @@ export const Config = Schema.Struct({
   seed: Schema.Int,
   datasets: Schema.Record(Schema.String, Dataset),
   models: Schema.Record(Schema.String, Model),
+  sites: Schema.Record(Schema.String, Site),
+  crawl: CrawlOptions,
+  asPublished: Schema.Boolean,
   filter: Filter,
   split: SplitRule,
   maxRows: Schema.Struct({ train: Cap, validation: Cap, test: Cap }),
@@ -63,13 +78,24 @@ export const Config = Schema.Struct({
   rouge: Schema.Struct({ ...RougeSettings.fields, resamples: Count }),
   report: Schema.Struct({ title: Schema.String, note: Schema.NullOr(Schema.String) }),
 });
-export type Config = typeof Config.Type;
+export type Config = typeof Config.Type & {
+  /** No setting, so that no file can ask for it: the datasets that the command line names, which may send requests. */
+  readonly live: { readonly datasets: readonly string[]; readonly refresh: boolean };
+};
 
 /** Landro et al.'s choices, where they made one. */
 export const defaults: Config = {
   seed: 42,
   datasets: {},
   models: {},
+  sites: {
+    ilpost: { ...builtInCrawls.ilpost, ...ilpostLayout },
+    fanpage: { ...builtInCrawls.fanpage, ...fanpageLayout },
+    ...sampleSites,
+  },
+  crawl: defaultCrawlOptions,
+  asPublished: false,
+  live: { datasets: [], refresh: false },
   filter: { enabled: null, threshold: 0.95 },
   split: {
     by: "hash",

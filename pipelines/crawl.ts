@@ -1,7 +1,7 @@
 /** Wires a table of web pages: from a crawl, from a fixed list of URLs, or from a user's own files. */
 import { type Output, step } from "../engine/pipeline.ts";
 import type { TablePort } from "../engine/ports.ts";
-import type { Alias, Candidate, CrawlOptions, SiteCrawl } from "../schemas/crawl.ts";
+import { type Alias, type Candidate, type CrawlOptions, isBundled, type SiteCrawl } from "../schemas/crawl.ts";
 import { InputError } from "../schemas/errors.ts";
 import type { Page } from "../schemas/page.ts";
 import { accessSite } from "../stages/scrape/access.ts";
@@ -15,6 +15,9 @@ export { isPageSource } from "../stages/scrape/saved-files.ts";
 export interface CrawlRequest {
   /** Asks the site for what is new, and tries remembered failures again. */
   readonly refresh?: boolean;
+  /** Fails rather than send a request. */
+  readonly offline?: boolean;
+  readonly shards?: number;
   /** Fetches exactly these, with no discovery. */
   readonly urls?: Output<TablePort<Candidate>>;
 }
@@ -38,19 +41,29 @@ export function crawlSteps(
   name: string,
   site: SiteCrawl,
   options: CrawlOptions,
-  { refresh = false, urls }: CrawlRequest = {},
+  { refresh = false, offline = false, shards, urls }: CrawlRequest = {},
 ): { readonly pages: Output<TablePort<Page>>; readonly aliases: Output<TablePort<Alias>> } {
   const { topics, from, until, limit, render, ...manners } = options;
   if (from && until && from > until) {
     throw new InputError({ message: `The crawl of ${name} runs from ${from} until ${until}. Swap the dates.` });
   }
-  const inputs = { site: accessSite(site, manners, refresh) };
+  const refusal = `The archive lacks pages that ${name} needs, and only the command line can allow requests to ${site.origin}.`;
+  const remedy = urls ? `Name the recipe with --data ${name}=FOLDER.` : `Run with --crawl ${name}.`;
+  const access = {
+    manners: isBundled(site) ? { ...manners, delay: 0 } : manners,
+    refusal: offline ? `${refusal} ${remedy}` : undefined,
+  };
+  const inputs = { site: accessSite(site, access, refresh) };
   const selection = { topics: urls ? [] : sectionsOf(site, topics), from, until, limit };
   const candidates = urls ?? step(discover, [name], inputs, { site, ...selection }).outputs.candidates;
-  return step(fetchPages, [name], { ...inputs, candidates }, { site, render }).outputs;
+  return step(fetchPages, [name], { ...inputs, candidates }, { site, render }, { shards }).outputs;
 }
 
 /** The step `import:NAME`, for a path that `isPageSource` accepts. */
-export function savedPageSteps(name: string, path: string): { readonly pages: Output<TablePort<Page>> } {
-  return step(importPages, [name], { files: savedFiles(path) }, {}).outputs;
+export function savedPageSteps(
+  name: string,
+  path: string,
+  shards?: number,
+): { readonly pages: Output<TablePort<Page>> } {
+  return step(importPages, [name], { files: savedFiles(path) }, {}, { shards }).outputs;
 }

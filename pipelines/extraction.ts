@@ -1,14 +1,12 @@
 /** From a table of archived pages to a dataset: `extract:NAME`, then `ingest:NAME`. */
 import { type Output, step, type Wire } from "../engine/pipeline.ts";
 import type { TablePort } from "../engine/ports.ts";
-import type { CrawlSelection, SiteCrawl } from "../schemas/crawl.ts";
-import type { SiteLayout } from "../schemas/layout.ts";
+import type { CrawlSelection } from "../schemas/crawl.ts";
+import type { Site } from "../schemas/layout.ts";
 import type { Page } from "../schemas/page.ts";
 import type { Pair, Rejected } from "../schemas/pair.ts";
 import { ingestPagesStage } from "../stages/extract/ingest.ts";
 import { extractStage } from "../stages/extract/stage.ts";
-
-type Site = SiteLayout & Pick<SiteCrawl, "sections">;
 
 export interface ExtractionOptions extends Partial<Pick<CrawlSelection, "topics" | "from" | "until">> {
   /** By name: the crawled site, or every known one. A page takes the layout of the site whose hosts it is on. */
@@ -16,16 +14,27 @@ export interface ExtractionOptions extends Partial<Pick<CrawlSelection, "topics"
   readonly asPublished?: boolean;
   /** By default each article's is detected. */
   readonly language?: Pair["language"] | null;
+  readonly shards?: number;
 }
 
 export function extractionSteps(
   name: string,
   pages: Wire<TablePort<Page>>,
-  { layouts, asPublished = false, language = null, topics = [], from = null, until = null }: ExtractionOptions,
+  { layouts, asPublished = false, language = null, topics = [], from = null, until = null, shards }: ExtractionOptions,
 ): { pairs: Output<TablePort<Pair>>; rejected: Output<TablePort<Rejected>> } {
-  const { articles } = step(extractStage, [name], { pages }, { sites: layouts }).outputs;
-  const sites = Object.fromEntries(Object.entries(layouts).map(([site, layout]) => [site, completePairing(layout)]));
-  return step(ingestPagesStage, [name], { articles }, { sites, asPublished, language, topics, from, until }).outputs;
+  const sites = listLayouts(layouts);
+  const { articles } = step(extractStage, [name], { pages }, { sites }).outputs;
+  const settings = { sites, asPublished, language, topics, from, until };
+  return step(ingestPagesStage, [name], { articles }, settings, { shards }).outputs;
+}
+
+/** A page takes the first site whose hosts it is on, so the user's own, which the settings list last, come first. */
+export function listLayouts(sites: Readonly<Record<string, Site>>): Record<string, Site> {
+  return Object.fromEntries(
+    Object.entries(sites)
+      .map(([name, site]) => [name, completePairing(site)])
+      .reverse(),
+  );
 }
 
 function completePairing(site: Site): Site {

@@ -14,7 +14,11 @@ const published = {
 
 export const profiles: Record<ProfileName, Overrides> = {
   sample: {
-    datasets: { notizie: { source: join(import.meta.dirname, "../examples/sample/notizie.csv") } },
+    datasets: {
+      postino: { site: "postino", crawl: { render: false }, shards: 2 },
+      ventaglio: { site: "ventaglio", crawl: { render: false }, shards: 2 },
+      notizie: { source: join(import.meta.dirname, "../examples/sample/notizie.csv"), shards: 2 },
+    },
     models: { tiny: { scratch: { vocabulary: 1000, width: 64, layers: 2, heads: 4 } } },
     train: { epochs: 20, batchSize: 8, learningRate: 3e-3, warmupSteps: 10, maxSourceTokens: 128, maxTargetTokens: 48 },
     report: { note: "These scores are a demonstration: the sample profile trains a tiny model on a few pairs." },

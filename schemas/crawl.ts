@@ -59,6 +59,9 @@ export const SiteCrawl = Schema.Struct({
 });
 export type SiteCrawl = typeof SiteCrawl.Type;
 
+/** Whether Sunto itself serves the site, on loopback. */
+export const isBundled = ({ mirror }: SiteCrawl): boolean => mirror?.startsWith("sample:") ?? false;
+
 const atLeast = (least: number) => Schema.isGreaterThanOrEqualTo(least);
 
 /** Which articles a crawl takes. */

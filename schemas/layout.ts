@@ -60,3 +60,7 @@ export type SitePairing = typeof SitePairing.Type;
 
 export const SiteLayout = Schema.Struct({ ...SiteSelectors.fields, ...SitePairing.fields });
 export type SiteLayout = typeof SiteLayout.Type;
+
+/** A site's whole definition. */
+export const Site = Schema.Struct({ ...SiteCrawl.fields, ...SiteLayout.fields });
+export type Site = typeof Site.Type;

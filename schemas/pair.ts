@@ -39,5 +39,9 @@ export const Rejected = Schema.Struct({
 });
 export type Rejected = typeof Rejected.Type;
 
+/** The split that a recipe or a published dataset gives a pair. */
+export const Assignment = Schema.Struct({ pair: Schema.String, split: SplitName });
+export type Assignment = typeof Assignment.Type;
+
 /** The pairs' ids in the order in which they were read, which shards do not keep. */
 export const RowOrder = Schema.Struct({ pair: Schema.String });

@@ -32,7 +32,9 @@ export function anchorPaths(settings: Settings, base: string): Settings {
       : typeof path === "string" && !path.startsWith("hf:")
         ? resolvePath(base, path)
         : path;
-  for (const dataset of entriesOf(settings.datasets)) {
+  const datasets = entriesOf(settings.datasets);
+  for (const dataset of [...datasets, ...entriesOf(datasets.map(({ inheritSplits }) => inheritSplits))]) {
+    if ("inheritSplits" in dataset) dataset.inheritSplits = anchor(dataset.inheritSplits);
     if ("source" in dataset) dataset.source = anchor(dataset.source);
     if (Predicate.isObject(dataset.files)) {
       dataset.files = Object.fromEntries(Object.entries(dataset.files).map(([split, path]) => [split, anchor(path)]));

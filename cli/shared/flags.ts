@@ -33,6 +33,10 @@ export const store = Flag.String("store").pipe(
   Flag.withDefault(".pipeline"),
 );
 
+export const config = text("config", "FILE", "Settings, in YAML or JSON");
+
+export const set = repeated("set", "PATH=VALUE", "One setting, such as train.epochs=2");
+
 export const device = Flag.Literals("device", ["auto", "cpu", "cuda"]).pipe(
   Flag.withDescription("Where models run"),
   Flag.withDefault("auto"),
@@ -43,11 +47,13 @@ export const pipelineFlags = {
   pipeline: Argument.String("pipeline").pipe(Argument.withDescription("datasets, finetune, full, or a .ts file")),
   profile: optional(
     Flag.Literals("profile", ["sample", "laptop", "paper"]),
-    "sample by default; laptop once data or a model is named",
+    "sample by default; laptop once data, a crawl or a model is named",
   ),
-  config: text("config", "FILE", "Settings, in YAML or JSON"),
-  set: repeated("set", "PATH=VALUE", "One setting, such as train.epochs=2"),
-  data: repeated("data", "NAME=SOURCE", "A dataset: a file, a folder or hf:owner/name[:config][@revision]"),
+  config,
+  set,
+  data: repeated("data", "NAME=SOURCE", "A dataset: a file, a folder, a recipe or hf:owner/name[:config][@revision]"),
+  crawl: repeated("crawl", "SITE", "A dataset from a live site: ilpost, fanpage or one of the config file"),
+  refresh: toggle("refresh", "Ask the crawled sites for what is new"),
   model: repeated("model", "ID_OR_FOLDER", "A model to fine-tune"),
   only: repeated("only", "GLOB", "Just these stages; their inputs must be up to date"),
   from: repeated("from", "GLOB", "These stages and all that follow from them"),

@@ -55,11 +55,20 @@ export const showProgress = Effect.fnUntraced(function* (): Effect.fn.Return<Dis
       console.error(describeActive(id, state));
     }
   };
+  const { error } = console;
   yield* Effect.acquireRelease(
-    Effect.sync(() => setInterval(live ? redraw : log, 200)),
+    Effect.sync(() => {
+      // A redraw erases the terminal's last lines, whoever wrote them: the notice before a first crawl, for one.
+      console.error = (...parts) => {
+        live?.clear();
+        error(...parts);
+      };
+      return setInterval(live ? redraw : log, 200);
+    }),
     (timer) =>
       Effect.sync(() => {
         clearInterval(timer);
+        console.error = error;
         live?.clear();
         live?.done();
       }),
@@ -83,7 +92,6 @@ export const showProgress = Effect.fnUntraced(function* (): Effect.fn.Return<Dis
     finished(report) {
       active.delete(report.id);
       if (report.status === "cached" && report.notes.length === 0) return;
-      live?.clear();
       console.error(describeFinished(report));
     },
   };

@@ -1,4 +1,4 @@
-/** Merges the defaults, the profile, the config file, --data and --model, and --set, in that order, and checks them. */
+/** Merges the defaults, the profile, the config file, the shorthands, and --set, in that order, and checks them. */
 import { basename } from "node:path";
 import * as Predicate from "effect/Predicate";
 import * as Result from "effect/Result";
@@ -13,7 +13,7 @@ import type { PipelineFlags } from "./flags.ts";
 import { alternativesOf, checkNames, findSetting } from "./setting-paths.ts";
 
 /** The two lists, and the settings that say where one of their members comes from. */
-const origins = { datasets: ["source", "files"], models: ["source", "scratch"] } as const;
+const origins = { datasets: ["source", "files", "site"], models: ["source", "scratch"] } as const;
 type List = keyof typeof origins;
 const lists = Object.keys(origins) as List[];
 
@@ -28,17 +28,16 @@ function hasOrigin(list: List, member: unknown): boolean {
 }
 
 /** `NAME=SOURCE`, or a source alone, which is then named after its last part. */
-function readShorthands(flag: string, values: readonly string[]): Settings {
-  const members: Settings = {};
+function readShorthands(flag: string, values: readonly string[], members: Settings = {}): Settings {
   for (const value of values) {
     const [, given, source] = /^(?:([^=/]*)=)?(.*)$/s.exec(value) as string[];
     const last = basename(source.replace(/^hf:/, "")).replace(flag === "data" ? /[.:@].*/ : /@.*/, "");
     const name = given ?? last.replace(/[^\p{L}\p{N}_.-]+/gu, "-");
     if (!source) throw new InputError({ message: `--${flag} ${value} names no source. Write --${flag} NAME=SOURCE.` });
     if (Object.hasOwn(members, name)) {
-      throw new InputError({ message: `Two --${flag} flags have the name ${name}. Write --${flag} OTHER=${source}.` });
+      throw new InputError({ message: `Two flags have the name ${name}. Write --${flag} OTHER=${source}.` });
     }
-    members[name] = { source };
+    members[name] = flag === "crawl" ? { site: source } : { source };
   }
   return members;
 }
@@ -82,7 +81,7 @@ function checkMembers(list: List, members: unknown): unknown {
   return Object.fromEntries(present);
 }
 
-function decode(settings: Settings): Config {
+function decode(settings: Settings): typeof Config.Type {
   const result = Schema.decodeUnknownResult(Config)(settings, { errors: "all" });
   if (Result.isSuccess(result)) return result.success;
   const lines = SchemaIssue.makeFormatterStandardSchemaV1()(result.failure.issue).issues.map(
@@ -95,10 +94,19 @@ function decode(settings: Settings): Config {
   throw new InputError({ message: lines.join("\n") });
 }
 
-export async function resolveSettings(flags: PipelineFlags): Promise<{ profile: ProfileName; config: Config }> {
+type SettingFlags = Pick<PipelineFlags, "config" | "set"> & Partial<PipelineFlags>;
+
+export async function resolveSettings(flags: SettingFlags): Promise<{ profile: ProfileName; config: Config }> {
   const file = flags.config === undefined ? {} : await readConfigFile(flags.config);
   checkNames(Config.ast, file, flags.config ?? "");
-  const named = { datasets: readShorthands("data", flags.data), models: readShorthands("model", flags.model) };
+  const { data = [], crawl = [], model = [], refresh = false } = flags;
+  // --crawl takes the name of a dataset too, where the file gives it a site.
+  const crawls = crawl.map((name) => {
+    const site = (file.datasets as Record<string, Settings | null> | null | undefined)?.[name]?.site;
+    return site ? `${name}=${site}` : name;
+  });
+  const datasets = readShorthands("crawl", crawls, readShorthands("data", data));
+  const named = { datasets, models: readShorthands("model", model) };
   // A heading with nothing under it changes nothing.
   const headed = Object.fromEntries(Object.entries(file).filter(([, value]) => value !== null));
   let own = merge(headed, anchorPaths(named, ".")) as Settings;
@@ -114,5 +122,5 @@ export async function resolveSettings(flags: PipelineFlags): Promise<{ profile: 
   const base = merge(defaults, { ...profiles[profile], ...Object.fromEntries(replaced.map((list) => [list, {}])) });
   const settings = merge(base, own) as Settings;
   for (const list of lists) settings[list] = checkMembers(list, settings[list]);
-  return { profile, config: decode(settings) };
+  return { profile, config: { ...decode(settings), live: { datasets: Object.keys(datasets), refresh } } };
 }

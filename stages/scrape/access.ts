@@ -8,13 +8,16 @@ import { readState, readTombstones, shelfOf } from "../../artifacts/archive/ledg
 import { hashValue } from "../../artifacts/hashes.ts";
 import type { Source } from "../../engine/pipeline.ts";
 import { files } from "../../engine/ports.ts";
-import type { CrawlManners, SiteCrawl } from "../../schemas/crawl.ts";
+import { type CrawlManners, isBundled, type SiteCrawl } from "../../schemas/crawl.ts";
+import { InputError } from "../../schemas/errors.ts";
 import { compileSite } from "./urls.ts";
 
 export interface Access {
   readonly round: number;
   readonly manners: CrawlManners;
   readonly mirror?: string;
+  /** Set where no request is allowed: the message with which one fails. */
+  readonly refusal?: string;
 }
 
 export const accessPort = files<"site", Access>("site");
@@ -27,10 +30,14 @@ function describeTerms(origin: string, contact: string | null): string {
   ].join("\n");
 }
 
-export function accessSite(site: SiteCrawl, manners: CrawlManners, refresh: boolean): Source<typeof accessPort> {
+export function accessSite(
+  site: SiteCrawl,
+  { manners, refusal }: Pick<Access, "manners" | "refusal">,
+  refresh: boolean,
+): Source<typeof accessPort> {
   // The crawl itself advances the archive's state, and the hash must be the same after it as before.
   const rounds = new Map<string, number>();
-  let told = site.mirror?.startsWith("sample:") ?? false;
+  let told = isBundled(site);
   return {
     port: accessPort,
     resolve: Effect.fnUntraced(function* ({ store }) {
@@ -43,9 +50,10 @@ export function accessSite(site: SiteCrawl, manners: CrawlManners, refresh: bool
       return {
         hash: hashValue({ round, forgotten: forgotten.sort() }),
         fetch: Effect.fnUntraced(function* () {
+          if (!state && refusal) return yield* new InputError({ message: refusal });
           if (!state && !told) yield* Console.error(describeTerms(site.origin, manners.contact));
           told = true;
-          return { place: { round, manners, mirror: site.mirror }, bytes: 0 };
+          return { place: { round, manners, mirror: site.mirror, refusal }, bytes: 0 };
         }),
       };
     }),

@@ -6,9 +6,9 @@ import { openShelf } from "../../artifacts/archive/shelf.ts";
 import { PageArchive } from "../../engine/services.ts";
 import type { Resources } from "../../engine/stage.ts";
 import type { SiteCrawl } from "../../schemas/crawl.ts";
-import { attempt, type Problem } from "../../schemas/errors.ts";
+import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
 import type { Access } from "./access.ts";
-import { openClient } from "./client.ts";
+import { openClient, type Send } from "./client.ts";
 import { type FetcherParts, type Get, openFetcher } from "./fetcher.ts";
 import { openRobots, type Robots } from "./robots.ts";
 import { compileSite, lookUpTombstones } from "./urls.ts";
@@ -35,7 +35,7 @@ const startMirror = Effect.fnUntraced(function* (mirror: string | undefined) {
 
 export const openSession = Effect.fnUntraced(function* (
   definition: SiteCrawl,
-  { round, manners, mirror }: Access,
+  { round, manners, mirror, refusal }: Access,
   progress: (share: number, detail: string) => void,
   staysOffline: (state: CrawlState) => boolean = () => false,
 ): Effect.fn.Return<Session, Problem, PageArchive | Scope.Scope> {
@@ -49,7 +49,9 @@ export const openSession = Effect.fnUntraced(function* (
   const site = compileSite(definition);
   // A bundled site starts only if a request is really made.
   const address = yield* Effect.cached(Scope.provide(startMirror(mirror), yield* Effect.scope));
-  const send = yield* openClient(manners, address);
+  const send: Send = refusal
+    ? () => Effect.fail(new InputError({ message: refusal }))
+    : yield* openClient(manners, address);
   const robots = openRobots(site, shelf, send, round);
   const visitor = openVisitor(site, shelf, robots, send);
   const linksOfForgotten = lookUpTombstones(yield* readTombstones(archive));

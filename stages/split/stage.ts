@@ -1,14 +1,14 @@
 /**
  * Splits a dataset by hash or date, then drops repeats, and held-out rows that nearly duplicate a training row.
- * Published splits and test-only datasets keep every row.
+ * A row that is `assigned` a split goes there instead. Published splits and test-only datasets keep every row.
  */
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
-import { type TableReader, table } from "../../engine/ports.ts";
+import { many, type TableReader, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { InputError } from "../../schemas/errors.ts";
-import { Pair, Rejected, type SplitName, splitNames } from "../../schemas/pair.ts";
+import { Assignment, Pair, Rejected, type SplitName, splitNames } from "../../schemas/pair.ts";
 import { NearDuplicates } from "../../text/minhash.ts";
 import { assignByDate, assignByHash, findBoundaries, SplitRule } from "./assignment.ts";
 import { Fingerprint } from "./fingerprint.ts";
@@ -56,7 +56,7 @@ const findLeaks = Effect.fnUntraced(function* (
 export const split = defineStage({
   name: "split",
   module: import.meta.url,
-  inputs: { pairs: table(Pair), fingerprints: table(Fingerprint, "arrow") },
+  inputs: { pairs: table(Pair), fingerprints: table(Fingerprint, "arrow"), assigned: many(table(Assignment)) },
   outputs: { train: table(Pair), validation: table(Pair), test: table(Pair), rejected: table(Rejected) },
   settings: Schema.Struct({ ...SplitRule.fields, testOnly: Schema.Boolean }),
   resources: { memory: (bytes) => 2 * bytes.fingerprints },
@@ -67,11 +67,15 @@ export const split = defineStage({
     const rows = (yield* Stream.runCollect(inputs.fingerprints.select("id", "date", "split", "content"))).flat();
     // A dataset published as one training file has no splits to keep.
     const published = settings.keepPublished && rows.some((row) => row.split !== null && row.split !== "train");
-    const givenSplit = (row: Row): SplitName | null => (settings.testOnly ? "test" : published ? row.split : null);
+    const assignments = yield* Effect.forEach(Object.values(inputs.assigned), ({ all }) => all);
+    const assigned = new Map(assignments.flat().map(({ pair, split }) => [pair, split]));
+    const givenSplit = (row: Row): SplitName | null =>
+      settings.testOnly ? "test" : published && !assigned.has(row.id) ? row.split : null;
     const open = rows.filter((row) => givenSplit(row) === null);
 
-    const dates = open.flatMap((row) => row.date ?? []);
-    const boundaries = settings.by === "date" && open.length > 0 ? findBoundaries(dates, settings) : undefined;
+    const ruled = open.filter((row) => !assigned.has(row.id));
+    const dates = ruled.flatMap((row) => row.date ?? []);
+    const boundaries = settings.by === "date" && ruled.length > 0 ? findBoundaries(dates, settings) : undefined;
     if (boundaries) {
       note(`Validation starts on ${boundaries.validationFrom}, and test on ${boundaries.testFrom}.`);
       if (settings.validationFrom === null || settings.testFrom === null) pin(boundaries);
@@ -83,7 +87,7 @@ export const split = defineStage({
     for (const row of rows) {
       const byRule = () =>
         boundaries ? row.date && assignByDate(row.date, boundaries) : assignByHash(originalOf(row.id), settings);
-      const name = givenSplit(row) ?? byRule();
+      const name = givenSplit(row) ?? assigned.get(row.id) ?? byRule();
       if (name) splitOf.set(row.id, name);
       else drops.set(row.id, { reason: "no date", detail: "the split is by date" });
     }

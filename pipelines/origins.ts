@@ -1,0 +1,68 @@
+/** Where a dataset's pairs come from: tables, saved pages or a crawled site. */
+import { step, type Wire } from "../engine/pipeline.ts";
+import type { TablePort } from "../engine/ports.ts";
+import { isBundled } from "../schemas/crawl.ts";
+import { InputError } from "../schemas/errors.ts";
+import type { Site } from "../schemas/layout.ts";
+import type { Assignment, Pair, Rejected } from "../schemas/pair.ts";
+import { suggest } from "../schemas/suggestions.ts";
+import { dataSource } from "../stages/ingest/source.ts";
+import { ingest } from "../stages/ingest/stage.ts";
+import type { SplitRule } from "../stages/split/assignment.ts";
+import type { Config, DatasetConfig } from "./config.ts";
+import { type CrawlRequest, crawlSteps, isPageSource, savedPageSteps } from "./crawl.ts";
+import { extractionSteps } from "./extraction.ts";
+import type { Table } from "./parts.ts";
+
+export interface Origin {
+  readonly pairs: Table<Pair>;
+  readonly rejected: Table<Rejected>;
+  /** Whether the filter drops pairs, unless a setting says. */
+  readonly filtered: boolean;
+  /** Splits that come before the rule, and what they change in it. */
+  readonly assigned?: Readonly<Record<string, Wire<TablePort<Assignment>>>>;
+  readonly rule?: Partial<SplitRule>;
+}
+
+/** Only the command line lets a dataset send requests. Without it, the archive must have every page. */
+function requestFor(name: string, site: Site, { shards }: DatasetConfig, { live }: Config): CrawlRequest {
+  const offline = !isBundled(site) && !live.datasets.includes(name);
+  if (offline && live.refresh && live.datasets.length === 0) {
+    throw new InputError({ message: `--refresh would ask ${site.origin} again. Allow that with --crawl ${name}.` });
+  }
+  return { offline, refresh: live.refresh && !offline, shards };
+}
+
+function fromSite(name: string, siteName: string, dataset: DatasetConfig, config: Config): Origin {
+  if (!Object.hasOwn(config.sites, siteName)) {
+    const remedy = `${suggest(siteName, Object.keys(config.sites))} To add a site, define sites.NAME in a config file.`;
+    throw new InputError({ message: `There is no site named ${siteName}. ${remedy}` });
+  }
+  const [site, options, { asPublished }] = [config.sites[siteName], { ...config.crawl, ...dataset.crawl }, config];
+  const { pages } = crawlSteps(name, site, options, requestFor(name, site, dataset, config));
+  const read = extractionSteps(name, pages, { ...dataset, ...options, layouts: { [siteName]: site }, asPublished });
+  return { ...read, filtered: !asPublished || (site.published?.filtered ?? true) };
+}
+
+function fromSavedPages(name: string, path: string, dataset: DatasetConfig, config: Config): Origin {
+  const { pages } = savedPageSteps(name, path, dataset.shards);
+  const { asPublished, sites: layouts } = config;
+  const read = extractionSteps(name, pages, { ...dataset, ...config.crawl, ...dataset.crawl, layouts, asPublished });
+  return { ...read, filtered: !asPublished };
+}
+
+function fromTables(name: string, dataset: DatasetConfig): Origin {
+  const [data, { shards }] = [dataSource(name, dataset), dataset];
+  return { ...step(ingest, [name], { data }, { clean: true, ...dataset }, { shards }).outputs, filtered: false };
+}
+
+export function readOrigin(name: string, dataset: DatasetConfig, config: Config): Origin {
+  const { site, source } = dataset;
+  if (site !== undefined && (source !== undefined || dataset.files)) {
+    const remedy = `Keep one, or give the crawl another name: --crawl OTHER=${site}.`;
+    throw new InputError({ message: `datasets.${name} has both a site and a source. ${remedy}` });
+  }
+  if (site !== undefined) return fromSite(name, site, dataset, config);
+  if (source !== undefined && isPageSource(source)) return fromSavedPages(name, source, dataset, config);
+  return fromTables(name, dataset);
+}
