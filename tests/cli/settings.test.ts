@@ -57,7 +57,7 @@ test("a wrong setting is refused with the nearest right one", async () => {
       { data: ["news=a.csv"], set: ["datasets.nwes.language=it"] },
       /datasets\.nwes has settings but no source\. Did you mean news\?/,
     ],
-    [{ data: ["a/news.csv", "b/news.csv"] }, /Two --data flags have the name news/],
+    [{ data: ["a/news.csv", "b/news.csv"] }, /Two flags have the name news/],
     [{ file: "trian:\n  epochs: 2" }, /config\.yaml: there is no setting trian\. Did you mean train\?/],
     [{ file: "train:\n  epochs: [2\nseed: 1" }, /config\.yaml: .*line 3/],
     [{ file: Buffer.from("report: { title: città }", "latin1") }, /not UTF-8/],
