@@ -69,6 +69,7 @@ export const summarizeCommand = Command.make(
     beams: count("beams", "Beams to search with; the model's own number by default"),
     maxTokens: count("max-tokens", "The longest summary, in tokens"),
     prefix: text("prefix", "TEXT", "Goes before each text; the model's own by default"),
+    language: text("language", "CODE", "The texts' language, such as it, for a model with language codes"),
     column: text("column", "NAME", "A table's column of articles, if its name is unusual"),
     encoding: text("encoding", "NAME", "The file's encoding, if not UTF-8"),
     json: toggle("json", "Print one object a line, with id and prediction"),
@@ -88,7 +89,7 @@ export const summarizeCommand = Command.make(
     });
 
     const generation = Record.filter({ beams: flags.beams, maxTokens: flags.maxTokens }, Predicate.isNumber);
-    const summarizer = yield* loadSummarizer(folder, { prefix: flags.prefix, generation });
+    const summarizer = yield* loadSummarizer(folder, { prefix: flags.prefix, language: flags.language, generation });
     for (let start = 0; start < rows.length; start += rowsAtOnce) {
       const batch = rows.slice(start, start + rowsAtOnce);
       const articles = batch.map(({ texts }) => cleanText(texts.join("\n")));

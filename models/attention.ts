@@ -8,21 +8,21 @@ export interface Memory {
   /** [batch, heads, keys, d] */
   readonly keys: Tensor;
   readonly values: Tensor;
-  /** [batch, 1, 1, keys], added to the scores. */
-  readonly padding?: Tensor;
+  /** Added to the scores: [batch, 1, 1, keys] to hide padding, or [queries, keys] to hide the future. */
+  readonly mask?: Tensor;
 }
 
-/** softmax(q·kᵀ + bias + padding)·v, for queries [batch, heads, queries, d] and a bias [heads, queries, keys]. */
-export function attend(queries: Tensor, { keys, values, padding }: Memory, bias?: Tensor, noise?: Noise): Tensor {
+/** softmax(q·kᵀ + bias + mask)·v, for queries [batch, heads, queries, d] and a bias [heads, queries, keys]. */
+export function attend(queries: Tensor, { keys, values, mask }: Memory, bias?: Tensor, noise?: Noise): Tensor {
   return differentiable([queries, keys, values, ...(bias ? [bias] : [])], () => {
     const weights = scope(() => {
       let scores = product(queries, keys, "NT");
       if (bias) scores = add(scores, bias);
-      if (padding) scores = add(scores, padding);
+      if (mask) scores = add(scores, mask);
       return run("Softmax", [scores]);
     });
-    const mask = noise?.draw(weights.shape);
-    const drop = (x: Tensor): Tensor => (mask ? applyMask(x, mask) : x);
+    const kept = noise?.draw(weights.shape);
+    const drop = (x: Tensor): Tensor => (kept ? applyMask(x, kept) : x);
     // Dropout's gain goes on the output, which is far smaller than the weights.
     const amplify = (x: Tensor): Tensor => (noise ? multiply(x, noise.gain) : x);
     const output = amplify(product(drop(weights), values));
@@ -36,6 +36,6 @@ export function attend(queries: Tensor, { keys, values, padding }: Memory, bias?
       const ofScores = scope(() => multiply(weights, subtract(ofWeights, centre)));
       return [product(ofScores, keys), product(ofScores, queries, "TN"), ofValues, ...(bias ? [sum(ofScores, 0)] : [])];
     };
-    return { output, saved: [queries, keys, values, weights, mask, output], backward };
+    return { output, saved: [queries, keys, values, weights, kept, output], backward };
   });
 }

@@ -9,7 +9,7 @@ export interface Candidate {
   readonly score: number;
 }
 
-/** Up to `count` candidates for each row of `scores` [rows, vocabulary], best first. Bans do not renormalise the rest. */
+/** Up to `count` candidates for each row of `scores` [rows, vocabulary], best first. */
 export function findCandidates(
   scores: Tensor,
   rows: readonly Row[],
@@ -30,6 +30,7 @@ export function findCandidates(
     const never = floats(new Float32Array(size).fill(-Infinity), [size]);
     adjusted = run("TensorScatterUpdate", [adjusted, integers(banned, [size, 2]), never]);
   }
+  if (settings.renormalise) adjusted = run("LogSoftmax", [adjusted]);
 
   const width = Math.min(count, scores.shape[1]);
   const [values, tokens] = runMany("TopKV2", [adjusted, integer(width)], 2).map(read);

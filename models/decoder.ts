@@ -21,7 +21,7 @@ export interface Decoder {
 }
 
 export function openDecoder(model: Model, sources: readonly Int32Array[]): Decoder {
-  const { heads } = model.architecture;
+  const { heads } = model.architecture.decoder;
   const memories = own(() => encode(model, sources));
   let live = sources.map((_, index) => index);
   const cache: Memory[] = []; // by block: [rows, heads, past, d]
@@ -61,10 +61,10 @@ function replace(memories: Memory[], block: number, memory: Memory): Memory {
 }
 
 function select(memories: Memory[], indices: readonly number[]): void {
-  for (const [block, { keys, values, padding }] of memories.entries()) {
+  for (const [block, { keys, values, mask }] of memories.entries()) {
     own(() => {
       const pick = (x: Tensor): Tensor => gather(x, integers(indices));
-      replace(memories, block, { keys: pick(keys), values: pick(values), padding: padding && pick(padding) });
+      replace(memories, block, { keys: pick(keys), values: pick(values), mask: mask && pick(mask) });
     });
   }
 }

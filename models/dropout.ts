@@ -1,4 +1,6 @@
 /** Dropout from TensorFlow's stateless generator: a mask depends on the seed and its turn alone, so a resumed run draws the same. */
+import * as Record from "effect/Record";
+import type { Rates } from "./architecture.ts";
 import { differentiable } from "./tape.ts";
 import { cast, countElements, DType, integer, integers, multiply, reshape, run, scope, type Tensor } from "./tensor.ts";
 
@@ -9,15 +11,23 @@ export interface Noise {
   draw(shape: readonly number[]): Tensor;
 }
 
-/** The noise of one forward pass; none at a rate of 0. */
-export function createNoise(rate: number, seed: number): Noise | undefined {
-  if (rate === 0) return undefined;
+/** The noise of one forward pass; none where the rate is 0. */
+export type Noises = { readonly [Place in keyof Rates]?: Noise };
+
+/** `override` replaces every one of the rates. */
+export function createNoises(rates: Rates, seed: number, override: number | null = null): Noises {
   let turn = 0;
+  const nextSeed = (): number[] => [seed, turn++];
+  return Record.map(rates as Required<Rates>, (rate) => createNoise(override ?? rate, nextSeed));
+}
+
+function createNoise(rate: number, nextSeed: () => number[]): Noise | undefined {
+  if (rate === 0) return undefined;
   // Drawing is the costly part, so each 32-bit number decides two values.
   const dropped = Math.min(Math.round(rate * 2 ** 16), 2 ** 16 - 1);
   const draw = (shape: readonly number[]): Tensor => {
     const count = countElements(shape);
-    const words = run("StatelessRandomUniformFullInt", [integers([Math.ceil(count / 2)]), integers([seed, turn++])], {
+    const words = run("StatelessRandomUniformFullInt", [integers([Math.ceil(count / 2)]), integers(nextSeed())], {
       dtype: DType.int32,
     });
     const halves = reshape(run("Bitcast", [words], { type: DType.int16 }), [-1]);

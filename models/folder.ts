@@ -1,55 +1,73 @@
 /** Everything in a fine-tuned model's folder but its weights, as transformers reads it, with no times or paths. */
-import { existsSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import { attempt, type Problem } from "../schemas/errors.ts";
 import type { ModelInfo } from "./config.ts";
 import { type Json, keepFloats, readJson, writeJson } from "./files.ts";
-import { type GenerationSettings, writeGeneration } from "./generation.ts";
+import { type GenerationSettings, overrideGeneration, writeGeneration } from "./generation.ts";
+import { chooseLanguage } from "./language.ts";
+import type { Generation } from "./settings.ts";
+import { loadTokenizer } from "./tokenizer.ts";
+import { copyTokenizer } from "./tokenizers/copy.ts";
 
-interface Description {
-  readonly tied: boolean;
+/** How the model is used when nothing else is said. */
+export interface Defaults {
   readonly prefix: string;
+  /** A model without language codes ignores it. */
+  readonly language?: string;
   readonly maxSourceTokens: number;
-  readonly generation: GenerationSettings;
+  readonly generation: Generation;
 }
 
-const COPIED = ["tokenizer.json", "spiece.model", "special_tokens_map.json", "added_tokens.json"];
-const PATH_KEY = /name_or_path$|_file$/;
+const OUTDATED_KEY = /name_or_path$|_file$|^torch_dtype$/;
 /** Older configs hold generation settings, which now belong to generation_config.json. */
 const GENERATION_KEY =
-  /^(prefix|(max|min)_(length|new_tokens)|num_beams|(length|repetition)_penalty|no_repeat_ngram_size|early_stopping|forced_.*|bad_words_ids|suppress_tokens)$/;
+  /^(prefix|(max|min)_(length|new_tokens)|num_beams|(length|repetition)_penalty|no_repeat_ngram_size|early_stopping|forced_.*|bad_words_ids|suppress_tokens|renormalize_logits)$/;
 
-export async function describeModel(base: ModelInfo, output: string, description: Description): Promise<void> {
-  const { tied, prefix, maxSourceTokens, generation } = description;
+export function describeModel(
+  base: ModelInfo,
+  output: string,
+  defaults: Defaults,
+  tied: boolean,
+): Effect.Effect<void, Problem> {
+  return Effect.flatMap(loadTokenizer(base.folder), (tokenizer) =>
+    attempt(async () => {
+      const { maxTokens } = base.architecture;
+      const language = tokenizer.languageToken(defaults.language) === undefined ? undefined : defaults.language;
+      const general = overrideGeneration(base.generation, defaults.generation, maxTokens);
+      const generation = language ? chooseLanguage(general, tokenizer, language) : general;
+      await writeConfigs(base, output, { prefix: defaults.prefix, language }, generation, tied);
+      const maxSourceTokens = Math.min(defaults.maxSourceTokens, maxTokens);
+      await copyTokenizer(base.folder, output, { maxSourceTokens, language });
+    }),
+  );
+}
+
+async function writeConfigs(
+  base: ModelInfo,
+  output: string,
+  task: Json,
+  generation: GenerationSettings,
+  tied: boolean,
+): Promise<void> {
   const { general, beamOnly } = writeGeneration(generation);
   const greedy = generation.beams === 1;
-  const config = omit(
-    await readJson(base.folder, "config.json", keepFloats),
-    PATH_KEY,
-    GENERATION_KEY,
-    /^torch_dtype$/,
-  );
+  const config = omit(await readJson(base.folder, "config.json", keepFloats), OUTDATED_KEY, GENERATION_KEY);
   await writeJson(output, "config.json", {
     ...config,
     dtype: "float32",
-    tie_word_embeddings: tied,
-    scale_decoder_outputs: base.architecture.outputScale !== 1,
+    // In the other families, transformers would untie the encoder's and the decoder's embeddings too.
+    ...(base.family.endsWith("t5") && {
+      tie_word_embeddings: tied,
+      scale_decoder_outputs: base.architecture.outputScale !== 1,
+    }),
     decoder_start_token_id: generation.startToken,
-    task_specific_params: { summarization: { prefix, ...(greedy && beamOnly) } },
+    task_specific_params: { summarization: { ...task, ...(greedy && beamOnly) } },
   });
   await writeJson(output, "generation_config.json", {
-    pad_token_id: config.pad_token_id ?? 0,
+    pad_token_id: base.architecture.padToken ?? config.pad_token_id ?? 0,
     ...general,
     ...(!greedy && beamOnly),
   });
-  await writeJson(output, "tokenizer_config.json", {
-    ...omit(await readJson(base.folder, "tokenizer_config.json", keepFloats), PATH_KEY),
-    model_max_length: maxSourceTokens,
-  });
-  for (const name of COPIED.filter((name) => existsSync(join(base.folder, name)))) {
-    // Not copyFile, which would carry over a read-only mode.
-    await writeFile(join(output, name), await readFile(join(base.folder, name)));
-  }
 }
 
 function omit(json: Json = {}, ...patterns: RegExp[]): Json {

@@ -12,6 +12,8 @@ const TokenRules = Schema.Struct({
   forcedLast: Schema.optionalKey(Schema.Natural),
   /** Sequences whose last token may not follow the others. */
   banned: Schema.Array(Tokens),
+  /** Whether the probability of the banned tokens is shared among the rest. */
+  renormalise: Schema.Boolean,
 });
 
 export type GenerationSettings = Required<Generation> & typeof TokenRules.Type;
@@ -20,7 +22,7 @@ const decodeSettings = Schema.decodeUnknownSync(Schema.Struct({ ...Generation.fi
 
 const DEFAULTS: Required<Generation> = {
   beams: 1,
-  maxTokens: 20,
+  maxTokens: 128,
   minTokens: 0,
   lengthPenalty: 1,
   noRepeatNgram: 0,
@@ -43,7 +45,7 @@ export function readGeneration(layers: readonly Json[]): GenerationSettings {
     noRepeatNgram: json.no_repeat_ngram_size,
     repetitionPenalty: json.repetition_penalty,
     earlyStopping: json.early_stopping,
-    startToken: json.decoder_start_token_id ?? json.pad_token_id ?? 0,
+    startToken: json.decoder_start_token_id ?? json.bos_token_id ?? json.pad_token_id ?? 0,
     endTokens,
     forcedFirst: json.forced_bos_token_id,
     forcedLast: [json.forced_eos_token_id].flat()[0],
@@ -51,12 +53,19 @@ export function readGeneration(layers: readonly Json[]): GenerationSettings {
       ...badWords.filter((word) => word.length > 1 || !endTokens.includes(word[0])),
       ...((json.suppress_tokens ?? []) as number[]).map((token) => [token]),
     ],
+    renormalise: json.renormalize_logits ?? false,
   });
   return { ...DEFAULTS, ...decodeSettings(found) };
 }
 
-export function overrideGeneration(settings: GenerationSettings, overrides: Generation = {}): GenerationSettings {
-  return { ...settings, ...omitAbsent(overrides) };
+/** `limit` is the most tokens that the model has positions for. */
+export function overrideGeneration(
+  settings: GenerationSettings,
+  overrides: Generation | undefined,
+  limit: number,
+): GenerationSettings {
+  const merged = { ...settings, ...omitAbsent(overrides ?? {}) };
+  return { ...merged, maxTokens: Math.min(merged.maxTokens, limit) };
 }
 
 /** `beamOnly` is apart because transformers refuses to save a greedy generation config that has those settings. */
@@ -72,6 +81,7 @@ export function writeGeneration(settings: GenerationSettings): { general: Json; 
     forced_bos_token_id: settings.forcedFirst,
     forced_eos_token_id: settings.forcedLast,
     bad_words_ids: settings.banned.length > 0 ? settings.banned : undefined,
+    renormalize_logits: settings.renormalise || undefined,
   });
   const beamOnly = omitAbsent({
     length_penalty: settings.lengthPenalty === DEFAULTS.lengthPenalty ? undefined : asFloat(settings.lengthPenalty),

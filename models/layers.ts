@@ -1,4 +1,5 @@
 /** The layers that every family shares, each one op on the tape. Activations are [tokens, width], with no padding. */
+import type { Architecture } from "./architecture.ts";
 import { differentiable } from "./tape.ts";
 import {
   add,
@@ -15,25 +16,36 @@ import {
   type Tensor,
 } from "./tensor.ts";
 
-/** The rows of `table` at `ids`. */
-export function embed(table: Tensor, ids: ArrayLike<number>): Tensor {
-  return differentiable([table], () => {
-    const rows = integers(ids);
-    return {
-      output: gather(table, rows),
-      saved: rows,
-      backward: (gradient) => [run("UnsortedSegmentSum", [gradient, rows, integer(table.shape[0])])],
-    };
-  });
+/** The rows of `table` at `ids`. The row `frozen` gets no gradient. */
+export function embed(table: Tensor, ids: ArrayLike<number>, frozen?: number): Tensor {
+  return differentiable([table], () => ({
+    output: gather(table, integers(ids)),
+    saved: [],
+    backward: (gradient) => {
+      // The sum leaves out negative rows.
+      const rows = Int32Array.from(ids).map((id) => (id === frozen ? -1 : id));
+      return [run("UnsortedSegmentSum", [gradient, integers(rows), integer(table.shape[0])])];
+    },
+  }));
 }
 
-/** x·Wᵀ, for a weight laid out as PyTorch's: [outputs, inputs]. */
-export function linear(x: Tensor, weight: Tensor): Tensor {
-  return differentiable([x, weight], () => ({
-    output: product(x, weight, "NT"),
+const addBias = (x: Tensor, bias?: Tensor): Tensor => (bias ? add(x, bias) : x);
+
+/** x·Wᵀ + b, for a weight laid out as PyTorch's: [outputs, inputs]. */
+export function linear(x: Tensor, weight: Tensor, bias?: Tensor): Tensor {
+  return differentiable(bias ? [x, weight, bias] : [x, weight], () => ({
+    output: addBias(product(x, weight, "NT"), bias),
     saved: [x, weight],
-    backward: (gradient) => [product(gradient, weight), product(gradient, x, "TN")],
+    backward: (gradient) => [
+      product(gradient, weight),
+      product(gradient, x, "TN"),
+      ...(bias ? [sum(gradient, 0)] : []),
+    ],
   }));
+}
+
+export function addConstant(x: Tensor, constant: Tensor): Tensor {
+  return differentiable([x], () => ({ output: add(x, constant), saved: [], backward: (gradient) => [gradient] }));
 }
 
 export function residual(x: Tensor, update: Tensor): Tensor {
@@ -61,46 +73,31 @@ export function scale(x: Tensor, factor: number): Tensor {
   }));
 }
 
-export function rmsNorm(x: Tensor, weight: Tensor, epsilon: number): Tensor {
+/** Gives each row a mean square of 1, after a mean of 0 if it is a layer norm, and then its weight and bias. */
+export function normalise(
+  x: Tensor,
+  weight: Tensor,
+  bias: Tensor | undefined,
+  { norm, epsilon }: Pick<Architecture, "norm" | "epsilon">,
+): Tensor {
   const meanRows = (values: Tensor): Tensor => multiply(sumRows(values), 1 / x.shape[1]);
-  return differentiable([x, weight], () => {
-    const inverse = run("Rsqrt", [add(meanRows(multiply(x, x)), epsilon)]);
-    const unit = multiply(x, inverse);
+  const centre = (values: Tensor): Tensor => (norm === "layer" ? subtract(values, meanRows(values)) : values);
+  return differentiable(bias ? [x, weight, bias] : [x, weight], () => {
+    const centred = centre(x);
+    const inverse = run("Rsqrt", [add(meanRows(multiply(centred, centred)), epsilon)]);
+    const unit = multiply(centred, inverse);
     return {
-      output: multiply(unit, weight),
+      output: addBias(multiply(unit, weight), bias),
       saved: [unit, inverse, weight],
       backward: (gradient) => {
         const weighted = multiply(gradient, weight);
         const along = multiply(unit, meanRows(multiply(weighted, unit)));
-        return [multiply(subtract(weighted, along), inverse), sum(multiply(gradient, unit), 0)];
+        const ofInput = multiply(subtract(centre(weighted), along), inverse);
+        return [ofInput, sum(multiply(gradient, unit), 0), ...(bias ? [sum(gradient, 0)] : [])];
       },
     };
   });
 }
-
-function relu(x: Tensor): Tensor {
-  return differentiable([x], () => {
-    const output = run("Relu", [x]);
-    return { output, saved: output, backward: (gradient) => [run("ReluGrad", [gradient, output])] };
-  });
-}
-
-/** GELU's tanh form, written as x·σ(ax + bx³). */
-function tanhGelu(x: Tensor): Tensor {
-  const a = 2 * Math.sqrt(2 / Math.PI);
-  const b = a * 0.044715;
-  const cubic = (coefficient: number): Tensor => multiply(x, add(multiply(multiply(x, x), coefficient), a));
-  return differentiable([x], () => {
-    const sigmoid = run("Sigmoid", [cubic(b)]);
-    return {
-      output: multiply(x, sigmoid),
-      saved: [x, sigmoid],
-      backward: (gradient) => [multiply(gradient, add(sigmoid, run("SigmoidGrad", [sigmoid, cubic(3 * b)])))],
-    };
-  });
-}
-
-export const activations = { relu, tanhGelu };
 
 /** The sum over rows of −log softmax(logits)[label]. */
 export function crossEntropy(logits: Tensor, labels: Int32Array): Tensor {

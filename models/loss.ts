@@ -1,5 +1,5 @@
 /** Teacher forcing: the decoder reads the start token and the target, one place behind. */
-import type { Noise } from "./dropout.ts";
+import type { Noises } from "./dropout.ts";
 import { crossEntropy } from "./layers.ts";
 import { joinSequences } from "./packing.ts";
 import { scope, type Tensor } from "./tensor.ts";
@@ -12,20 +12,23 @@ export interface Example {
 }
 
 /** [target tokens, vocabulary] */
-export function computeLogits(model: Model, batch: readonly Example[], noise?: Noise): Tensor {
+export function computeLogits(model: Model, batch: readonly Example[], noises?: Noises): Tensor {
   const sources = batch.map(({ source }) => source);
-  const inputs = batch.map(({ target }) => Int32Array.of(model.startToken, ...target.subarray(0, -1)));
+  const { startsFromLast, decoder } = model.architecture;
+  const inputs = batch.map(({ target }) =>
+    Int32Array.of(startsFromLast ? target[target.length - 1] : model.startToken, ...target.subarray(0, -1)),
+  );
   return scope(() => {
-    const memories = encode(model, sources, noise);
-    const packing = packSequences(model, inputs);
-    return decode(model, joinSequences(inputs), { packing, sources: { memories, packing }, noise });
+    const memories = encode(model, sources, noises);
+    const packing = packSequences(decoder, inputs);
+    return decode(model, joinSequences(inputs), { packing, sources: { memories, packing }, noises });
   });
 }
 
 /** The loss summed over the batch's target tokens. */
-export function computeLoss(model: Model, batch: readonly Example[], noise?: Noise): Tensor {
+export function computeLoss(model: Model, batch: readonly Example[], noises?: Noises): Tensor {
   const labels = joinSequences(batch.map(({ target }) => target));
-  return scope(() => crossEntropy(computeLogits(model, batch, noise), labels));
+  return scope(() => crossEntropy(computeLogits(model, batch, noises), labels));
 }
 
 export const countTargets = (batch: readonly Example[]): number =>

@@ -1,6 +1,7 @@
 /** PyTorch's AdamW with gradient clipping, as transformers' Trainer sets them up. Weights and moments change in place. */
 import type { Gradients } from "./tape.ts";
 import { add, DType, integers, multiply, own, read, release, retain, run, runMany, type Tensor } from "./tensor.ts";
+import type { Model } from "./weights.ts";
 
 const BETA1 = 0.9;
 const BETA2 = 0.999;
@@ -30,12 +31,14 @@ export const readVariable = (variable: Tensor): Tensor => run("ReadVariableOp", 
 
 const assign = (variable: Tensor, value: Tensor): Tensor[] => runMany("AssignVariableOp", [variable, value], 0);
 
-/** Keeps the entries of `weights` current. The caller releases `variables`. */
-export function createOptimizer(weights: Record<string, Tensor>): Optimizer {
+/** Keeps the model's weights current, and leaves its fixed ones alone. The caller releases `variables`. */
+export function createOptimizer({ architecture, weights }: Model): Optimizer {
+  const trained = Object.keys(weights).filter((name) => !architecture.fixed.has(name));
   const namesOf = (name: string): string[] => [name, `adam.mean.${name}`, `adam.variance.${name}`];
   const variables = own(() => {
     const all = new Map<string, Tensor>();
-    for (const [name, weight] of Object.entries(weights)) {
+    for (const name of trained) {
+      const weight = weights[name];
       for (const key of namesOf(name)) {
         const variable = run("VarHandleOp", [], { dtype: DType.float32, shape: weight.shape, shared_name: ANONYMOUS });
         assign(variable, key === name ? weight : run("Fill", [integers(weight.shape), 0]));
@@ -62,8 +65,8 @@ export function createOptimizer(weights: Record<string, Tensor>): Optimizer {
       // TensorFlow adds epsilon before the bias correction and PyTorch after it, so both corrections are made here.
       const correction = Math.sqrt(1 - BETA2 ** step);
       const rate = (learningRate * correction) / (1 - BETA1 ** step);
-      for (const [name, weight] of Object.entries(weights)) {
-        const gradient = gradients.get(weight) as Tensor;
+      for (const name of trained) {
+        const gradient = gradients.get(weights[name]) as Tensor;
         change(name, (state) => {
           if (weightDecay > 0 && !UNDECAYED.test(name)) {
             own(() => void assign(state[0], multiply(readVariable(state[0]), 1 - learningRate * weightDecay)));
@@ -74,7 +77,7 @@ export function createOptimizer(weights: Record<string, Tensor>): Optimizer {
       }
     },
     restore(load) {
-      for (const name of Object.keys(weights)) {
+      for (const name of trained) {
         change(name, (state) => {
           for (const [index, key] of namesOf(name).entries()) assign(state[index], load(key));
         });

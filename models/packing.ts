@@ -9,6 +9,7 @@ import { floats, gather, integers, multiply, reshape, type Tensor } from "./tens
 export const MASKED = -1e30;
 
 export interface Packing {
+  readonly lengths: readonly number[];
   readonly longest: number;
   readonly tokens: number;
   /** [batch, heads, longest]: the packed row of each slot. Padding repeats row 0. */
@@ -40,7 +41,7 @@ export function pack(lengths: readonly number[], heads: number): Packing {
       }
     }
   }
-  const packing = { longest, tokens, rows: integers(rows, [batch, heads, longest]), slots: integers(slots) };
+  const packing = { lengths, longest, tokens, rows: integers(rows, [batch, heads, longest]), slots: integers(slots) };
   if (tokens === batch * longest) return packing;
   const masked = real.map((value) => (value ? 0 : MASKED));
   const padding = { keys: floats(masked, [batch, 1, 1, longest]), queries: floats(real, [batch, 1, longest, 1]) };

@@ -1,38 +1,55 @@
-/** T5's relative position bias: a learned number for each head and each bucket of distance. */
+/** What a stack knows of order: absolute positions, T5's bias for each head and bucket of distance, and the causal mask. */
 import type { Stack } from "./architecture.ts";
 import { embed } from "./layers.ts";
 import { MASKED } from "./packing.ts";
 import { differentiable } from "./tape.ts";
-import { add, floats, integers, reshape, run, scope, type Tensor } from "./tensor.ts";
+import { floats, integers, reshape, run, scope, type Tensor } from "./tensor.ts";
 
-/** [heads, queries, keys], where the queries are the last of the keys. A causal stack's bias also hides later keys. */
-export function positionBias(table: Tensor, stack: Stack, queries: number, keys: number): Tensor {
+/** The position of each token of sequences that lie end to end, counted from `first`. */
+export function listPositions(lengths: readonly number[], first: number): number[] {
+  return lengths.flatMap((length) => Array.from({ length }, (_, position) => first + position));
+}
+
+/** [queries, keys], where the queries are the last of the keys. A single query has no future. */
+export function hideFuture(queries: number, keys: number): Tensor | undefined {
+  if (queries === 1) return undefined;
+  const mask = new Float32Array(queries * keys);
+  for (let row = 1; row <= queries; row++) mask.fill(MASKED, row * keys - (queries - row), row * keys);
+  return floats(mask, [queries, keys]);
+}
+
+/** [heads, queries, keys], where the queries are the last of the keys; none for a stack without relative positions. */
+export function positionBias(
+  weights: Record<string, Tensor>,
+  { causal, relative }: Stack,
+  queries: number,
+  keys: number,
+): Tensor | undefined {
+  if (!relative) return undefined;
+  const table = weights[relative.table];
   const [count, heads] = table.shape;
   // Entry i is for a key that lies i − (keys − 1) places after its query.
-  const byOffset = Int32Array.from({ length: 2 * keys - 1 }, (_, i) => findBucket(i - (keys - 1), count, stack));
+  const byOffset = Int32Array.from({ length: 2 * keys - 1 }, (_, i) =>
+    findBucket(i - (keys - 1), count, causal, relative.maxDistance),
+  );
   const buckets = new Int32Array(queries * keys);
-  const future = new Float32Array(stack.causal ? queries * keys : 0);
   for (let query = 0; query < queries; query++) {
     const first = queries - 1 - query;
     buckets.set(byOffset.subarray(first, first + keys), query * keys);
-    future.fill(MASKED, (query + 1) * keys - first, (query + 1) * keys);
   }
   const transpose = (x: Tensor): Tensor => run("Transpose", [x, integers([1, 0])]);
   return scope(() => {
     const rows = embed(table, buckets); // [queries · keys, heads]
-    return differentiable([rows], () => {
-      const bias = reshape(transpose(rows), [heads, queries, keys]);
-      return {
-        output: stack.causal ? add(bias, floats(future, [queries, keys])) : bias,
-        saved: [],
-        backward: (gradient) => [transpose(reshape(gradient, [heads, -1]))],
-      };
-    });
+    return differentiable([rows], () => ({
+      output: reshape(transpose(rows), [heads, queries, keys]),
+      saved: [],
+      backward: (gradient) => [transpose(reshape(gradient, [heads, -1]))],
+    }));
   });
 }
 
 /** Half of a side's buckets hold one distance each; the rest widen logarithmically, up to `maxDistance`. */
-function findBucket(offset: number, count: number, { causal, maxDistance }: Stack): number {
+function findBucket(offset: number, count: number, causal: boolean, maxDistance: number): number {
   const side = causal ? count : Math.floor(count / 2);
   const base = !causal && offset > 0 ? side : 0;
   const distance = causal ? Math.max(-offset, 0) : Math.abs(offset);

@@ -15,7 +15,7 @@ export const Recipe = Schema.Struct({
   weightDecay: NonNegative,
   /** 0 turns clipping off. */
   clipNorm: NonNegative,
-  /** null keeps the model's own rate. */
+  /** null keeps the model's own rates, and a number replaces them all. */
   dropout: Schema.NullOr(NonNegative.check(Schema.isLessThan(1))),
   /** Ends training before its epochs are over; the learning rate then reaches 0 at this step. */
   maxSteps: Schema.NullOr(Count),
@@ -36,3 +36,16 @@ export const Generation = Schema.Struct({
   earlyStopping: Schema.optionalKey(Schema.Union([Schema.Boolean, Schema.Literal("never")])),
 });
 export type Generation = typeof Generation.Type;
+
+/** A new, untrained model. */
+export const Shape = Schema.Struct({
+  /** t5 by default. */
+  family: Schema.optionalKey(Schema.Literals(["t5", "bart", "mbart", "marian", "pegasus"])),
+  /** The most pieces that its tokenizer may have. */
+  vocabulary: Count,
+  width: Count,
+  /** In the encoder, and in the decoder. */
+  layers: Count,
+  heads: Count,
+});
+export type Shape = typeof Shape.Type;

@@ -5,6 +5,7 @@ import type { Problem } from "../schemas/errors.ts";
 import { compute } from "./compute.ts";
 import { readModelInfo } from "./config.ts";
 import { type GenerationSettings, overrideGeneration } from "./generation.ts";
+import { chooseLanguage } from "./language.ts";
 import { generate } from "./search.ts";
 import type { Generation } from "./settings.ts";
 import { release } from "./tensor.ts";
@@ -23,6 +24,8 @@ export interface SummarizerOptions {
   readonly maxSourceTokens?: number;
   readonly generation?: Generation;
   readonly batchSize?: number;
+  /** Leaves Pegasus's `<n>` in the text, where it would become a line break. */
+  readonly rawLineBreaks?: boolean;
 }
 
 export interface Summary {
@@ -38,8 +41,12 @@ export interface Summarizer {
   readonly maxSourceTokens: number;
   /** The length of a text as the model reads it, with its prefix and special tokens. */
   countTokens(text: string): number;
-  /** One summary for each text, in their order. */
-  summarize(texts: readonly string[], onProgress?: (done: number) => void): Effect.Effect<Summary[], Problem>;
+  /** One summary for each text, in their order. `language` counts where neither the options nor the folder name one. */
+  summarize(
+    texts: readonly string[],
+    onProgress?: (done: number) => void,
+    language?: string,
+  ): Effect.Effect<Summary[], Problem>;
 }
 
 /** T5's training length, for a folder that states none. */
@@ -56,15 +63,21 @@ export const loadSummarizer = Effect.fnUntraced(function* (
     compute(() => loadModel(info)),
     ({ weights }) => Effect.sync(() => release(weights)),
   );
-  const {
-    prefix = info.prefix,
-    maxSourceTokens = info.maxSourceTokens ?? SOURCE_TOKENS,
-    batchSize = BATCH_SIZE,
-  } = options;
-  const settings = overrideGeneration(info.generation, options.generation);
+  const { prefix = info.prefix, batchSize = BATCH_SIZE, targetLanguage = options.language } = options;
+  const { maxTokens } = info.architecture;
+  const maxSourceTokens = Math.min(options.maxSourceTokens ?? info.maxSourceTokens ?? SOURCE_TOKENS, maxTokens);
+  const general = overrideGeneration(info.generation, options.generation, maxTokens);
+  const decode = (ids: readonly number[]): string => {
+    const text = tokenizer.decode(ids);
+    return info.family === "pegasus" && !options.rawLineBreaks ? text.replace(/ *<n> */g, "\n") : text;
+  };
 
-  const summarize = Effect.fnUntraced(function* (texts: readonly string[], onProgress?: (done: number) => void) {
-    const sources = yield* compute(() => texts.map((text) => tokenizer.encode(prefix + text, maxSourceTokens)));
+  const summarize: Summarizer["summarize"] = Effect.fnUntraced(function* (texts, onProgress, fallback) {
+    const language = options.language ?? info.language ?? fallback;
+    const settings = yield* compute(() => chooseLanguage(general, tokenizer, targetLanguage, language));
+    const sources = yield* compute(() =>
+      texts.map((text) => tokenizer.encode(prefix + text, maxSourceTokens, language)),
+    );
     // Longest first: neighbours need little padding, and a lack of memory shows at once.
     const order = [...sources.keys()].sort((a, b) => sources[b].length - sources[a].length);
     const summaries = new Array<Summary>(texts.length);
@@ -72,13 +85,13 @@ export const loadSummarizer = Effect.fnUntraced(function* (
       const indices = order.slice(start, start + batchSize);
       const batch = indices.map((index) => sources[index]);
       for (const [row, ids] of (yield* compute(() => generate(model, batch, settings))).entries()) {
-        summaries[indices[row]] = { text: tokenizer.decode(ids), tokens: ids.length, cut: wasCut(ids, settings) };
+        summaries[indices[row]] = { text: decode(ids), tokens: ids.length, cut: wasCut(ids, settings) };
       }
       onProgress?.(start + indices.length);
     }
     return summaries;
   });
-  return { summarize, maxSourceTokens, countTokens: (text) => tokenizer.encode(prefix + text, Infinity).length };
+  return { summarize, maxSourceTokens, countTokens: (text) => tokenizer.countTokens(prefix + text) };
 });
 
 function wasCut(ids: readonly number[], { maxTokens, endTokens, forcedLast }: GenerationSettings): boolean {

@@ -9,30 +9,25 @@ import { attempt, InputError, type Problem, WorkError } from "../schemas/errors.
 import { type HistoryRow, restoreCheckpoint, saveCheckpoint, saveTensors } from "./checkpoint.ts";
 import { compute } from "./compute.ts";
 import { type ModelInfo, readModelInfo } from "./config.ts";
-import { createNoise } from "./dropout.ts";
-import { describeModel } from "./folder.ts";
-import { overrideGeneration } from "./generation.ts";
+import { createNoises } from "./dropout.ts";
+import { type Defaults, describeModel } from "./folder.ts";
 import { computeLoss, countTargets, type Example } from "./loss.ts";
 import { createOptimizer, findClipScale, measureNorm, type Optimizer } from "./optimizer.ts";
 import { createSchedule, cutBatches, type Schedule } from "./schedule.ts";
-import type { Generation, Recipe } from "./settings.ts";
+import type { Recipe } from "./settings.ts";
 import { backpropagate, type Gradients } from "./tape.ts";
 import { own, read, release } from "./tensor.ts";
 import { loadModel, type Model } from "./weights.ts";
 
 export type { Example, HistoryRow };
 
-export interface Training {
+export interface Training extends Defaults {
   /** The folder of the model to start from. */
   readonly model: string;
   readonly output: string;
   readonly train: readonly Example[];
   readonly validation: readonly Example[];
   readonly recipe: Recipe;
-  /** These three go into the output folder, as its defaults. */
-  readonly prefix: string;
-  readonly generation: Generation;
-  readonly maxSourceTokens: number;
   /** A folder that belongs to these inputs alone: whatever checkpoint it holds is resumed. */
   readonly checkpoints: string;
   /** 0 saves after every step. */
@@ -42,7 +37,7 @@ export interface Training {
 
 /** Returns a row for each step. Step 0 holds the untuned model's validation loss. */
 export const fineTune = Effect.fnUntraced(function* (training: Training) {
-  const { output, recipe, validation, checkpoints, prefix, maxSourceTokens } = training;
+  const { output, recipe, validation, checkpoints } = training;
   const info = yield* readModelInfo(training.model);
   yield* compute(() => checkExamples(info, training));
   yield* attempt(() => Promise.all([output, checkpoints].map((folder) => mkdir(folder, { recursive: true }))));
@@ -51,7 +46,7 @@ export const fineTune = Effect.fnUntraced(function* (training: Training) {
     ({ weights }) => Effect.sync(() => release(weights)),
   );
   const optimizer = yield* Effect.acquireRelease(
-    compute(() => createOptimizer(model.weights)),
+    compute(() => createOptimizer(model)),
     ({ variables }) => Effect.sync(() => release(variables)),
   );
   const [latest, best] = [join(checkpoints, "latest.safetensors"), join(checkpoints, "best.safetensors")];
@@ -80,9 +75,7 @@ export const fineTune = Effect.fnUntraced(function* (training: Training) {
   const weightFile = join(output, "model.safetensors");
   if (validation.length > 0) yield* attempt(() => copyFile(best, weightFile, constants.COPYFILE_FICLONE));
   else yield* compute(() => saveTensors(weightFile, model.weights));
-  const generation = overrideGeneration(info.generation, training.generation);
-  const tied = !(info.architecture.head in model.weights);
-  yield* attempt(() => describeModel(info, output, { tied, prefix, maxSourceTokens, generation }));
+  yield* describeModel(info, output, training, !(info.architecture.head in model.weights));
   return history;
 }, Effect.scoped);
 
@@ -100,8 +93,8 @@ function takeStep(
   try {
     let loss = 0;
     for (const [index, batch] of batches.entries()) {
-      const noise = createNoise(recipe.dropout ?? model.architecture.dropout, schedule.seed(step, index));
-      loss += share * own(() => read(backpropagate(() => computeLoss(model, batch, noise), share, gradients))[0]);
+      const noises = createNoises(model.architecture.dropout, schedule.seed(step, index), recipe.dropout);
+      loss += share * own(() => read(backpropagate(() => computeLoss(model, batch, noises), share, gradients))[0]);
     }
     const norm = own(() => measureNorm(gradients));
     requireFinite(loss, "training loss", step, recipe);
@@ -153,9 +146,10 @@ function checkExamples({ folder, architecture }: ModelInfo, { train, validation 
     throw new InputError({ message: `There are no training pairs for ${folder}. Give the dataset a training split.` });
   }
   const [vocabulary] = architecture.shapes.get(architecture.embedding) as number[];
-  const fits = (ids: Int32Array): boolean => ids.length > 0 && ids.every((id) => id >= 0 && id < vocabulary);
+  const fits = (ids: Int32Array): boolean =>
+    ids.length > 0 && ids.length <= architecture.maxTokens && ids.every((id) => id >= 0 && id < vocabulary);
   if ([...train, ...validation].every(({ source, target }) => fits(source) && fits(target))) return;
   throw new InputError({
-    message: `An example is empty, or has a token beyond the ${vocabulary} of ${folder}. Use the tokenizer that was published with the model.`,
+    message: `An example is empty, outruns the model's positions, or has a token beyond the ${vocabulary} of ${folder}. Use the tokenizer that was published with the model.`,
   });
 }

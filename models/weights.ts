@@ -2,8 +2,9 @@
 import { InputError } from "../schemas/errors.ts";
 import type { Architecture } from "./architecture.ts";
 import type { ModelInfo } from "./config.ts";
-import { openSafetensors, type StoredTensor } from "./safetensors.ts";
-import { bytes, cast, countElements, DType, own, run, scope, type Tensor } from "./tensor.ts";
+import { openWeights } from "./containers/files.ts";
+import type { StoredTensor } from "./safetensors.ts";
+import { bytes, cast, countElements, DType, floats, own, run, scope, type Tensor } from "./tensor.ts";
 
 export interface Model {
   readonly architecture: Architecture;
@@ -20,11 +21,11 @@ const FORMATS: Record<string, { type: number; size: number } | undefined> = {
 
 /** The caller releases `weights`. */
 export function loadModel({ folder, architecture, generation, weightFiles }: ModelInfo): Model {
-  const stored = new Map(weightFiles.flatMap((file) => [...openSafetensors(file).tensors]));
-  const embedding = [architecture.embedding, ...architecture.embeddingAliases]
-    .map((name) => stored.get(name))
-    .find(Boolean);
-  const head = stored.get(architecture.head);
+  const stored = openWeights(weightFiles);
+  const find = (name: string): StoredTensor | undefined =>
+    stored.get(name) ?? stored.get(name.replace(architecture.namePrefix, ""));
+  const embedding = [architecture.embedding, ...architecture.embeddingAliases].map(find).find(Boolean);
+  const head = find(architecture.head);
   const tied = !head || Buffer.compare(head.read(), (embedding ?? head).read()) === 0;
 
   const refuse = (fault: string): InputError =>
@@ -33,7 +34,12 @@ export function loadModel({ folder, architecture, generation, weightFiles }: Mod
     const loaded: Record<string, Tensor> = {};
     for (const [name, shape] of architecture.shapes) {
       if (tied && name === architecture.head) continue;
-      const tensor = name === architecture.embedding ? embedding : stored.get(name);
+      const tensor = name === architecture.embedding ? embedding : find(name);
+      const standard = architecture.fixed.get(name);
+      if (!tensor && standard) {
+        loaded[name] = floats(standard(), shape);
+        continue;
+      }
       if (!tensor) throw refuse(`lack ${name}, which config.json calls for`);
       if (String(tensor.shape) !== String(shape)) {
         throw refuse(`give ${name} the shape [${tensor.shape}], where config.json calls for [${shape}]`);

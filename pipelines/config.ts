@@ -120,6 +120,7 @@ export const defaults: Config = {
     maxSteps: null,
     validateEvery: null,
     prefix: null,
+    language: null,
     maxSourceTokens: 512,
     maxTargetTokens: 128,
   },

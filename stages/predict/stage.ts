@@ -2,11 +2,11 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
+import * as Struct from "effect/Struct";
 import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { Generation } from "../../models/settings.ts";
 import { loadSummarizer } from "../../models/summarizer.ts";
-import { Count } from "../../schemas/numbers.ts";
 import { Pair } from "../../schemas/pair.ts";
 import { Prediction } from "../../schemas/prediction.ts";
 import { Framing } from "../train/framing.ts";
@@ -20,28 +20,36 @@ export const predict = defineStage({
   inputs: { model: Model, pairs: table(Pair) },
   shardBy: ["pairs"],
   outputs: { predictions: table(Prediction) },
-  settings: Schema.Struct({ ...Generation.fields, prefix: Framing.fields.prefix, maxSourceTokens: Count }),
+  settings: Schema.Struct({
+    ...Generation.fields,
+    ...Struct.pick(Framing.fields, ["prefix", "language", "maxSourceTokens"]),
+    /** Leaves Pegasus's `<n>` as it is. */
+    rawLineBreaks: Schema.optionalKey(Schema.Boolean),
+  }),
   resources: { tensors: true, memory: (bytes) => 4 * bytes.model },
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, progress }) {
     if (inputs.pairs.rows === 0) return;
-    const { prefix, maxSourceTokens, ...generation } = settings;
+    const { prefix, language, maxSourceTokens, rawLineBreaks, ...generation } = settings;
     const summarizer = yield* loadSummarizer(inputs.model, {
       prefix: prefix ?? undefined,
+      language: language ?? undefined,
       maxSourceTokens,
+      rawLineBreaks,
       generation,
     });
     let before = 0;
+    const report = (done: number): void => progress((before + done) / inputs.pairs.rows);
     yield* Stream.runForEach(
       inputs.pairs.batches,
-      Effect.fnUntraced(function* (pairs) {
-        const articles = pairs.map((pair) => pair.source);
-        const summaries = yield* summarizer.summarize(articles, (done) =>
-          progress((before + done) / inputs.pairs.rows),
-        );
-        before += pairs.length;
-        yield* outputs.predictions.write(
-          pairs.map((pair, i) => ({ ...pair, prediction: summaries[i].text, tokens: summaries[i].tokens })),
-        );
+      Effect.fnUntraced(function* (batch) {
+        for (const [language, pairs] of Map.groupBy(batch, (pair) => pair.language)) {
+          const articles = pairs.map((pair) => pair.source);
+          const summaries = yield* summarizer.summarize(articles, report, language);
+          before += pairs.length;
+          yield* outputs.predictions.write(
+            pairs.map((pair, i) => ({ ...pair, prediction: summaries[i].text, tokens: summaries[i].tokens })),
+          );
+        }
       }),
     );
   }),

@@ -6,4 +6,7 @@ import { Int32s } from "../../schemas/columns.ts";
 /** A folder that transformers opens. */
 export const Model = files("model");
 
-export const Examples = table(Schema.Struct({ id: Schema.String, source: Int32s, target: Int32s }), "arrow");
+export const Examples = table(
+  Schema.Struct({ id: Schema.String, language: Schema.String, source: Int32s, target: Int32s }),
+  "arrow",
+);

@@ -1,14 +1,14 @@
-/** A small untrained T5, with a tokenizer made from the training pairs, for runs that download nothing. */
+/** A small untrained model, with a tokenizer made from the training pairs, for runs that download nothing. */
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { createModel } from "../../models/scratch.ts";
-import { Count } from "../../schemas/numbers.ts";
+import { Shape } from "../../models/settings.ts";
 import { Pair } from "../../schemas/pair.ts";
 import { Model } from "./ports.ts";
 
-export const Shape = Schema.Struct({ vocabulary: Count, width: Count, layers: Count, heads: Count });
+export { Shape };
 
 export const initialize = defineStage({
   name: "initialize",

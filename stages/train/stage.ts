@@ -1,4 +1,4 @@
-/** Fine-tunes a model. The output holds its best weights, with its prefix and lengths as defaults. */
+/** Fine-tunes a model. The output holds its best weights, with its prefix, language and lengths as defaults. */
 import { statSync } from "node:fs";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
@@ -30,13 +30,16 @@ export const train = defineStage({
   resources: { tensors: true, memory: (bytes) => 8 * bytes.model + 2 * bytes.train },
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, note, progress }) {
     const info = yield* readModelInfo(inputs.model);
+    const examples = yield* inputs.train.all;
+    const languages = new Set(examples.map(({ language }) => language));
     const history = yield* fineTune({
       model: inputs.model,
       output: outputs.model,
-      train: yield* inputs.train.all,
+      train: examples,
       validation: yield* inputs.validation.all,
       recipe: settings,
       prefix: settings.prefix ?? info.prefix,
+      language: languages.size === 1 ? examples[0].language : undefined,
       generation: { maxTokens: settings.maxTargetTokens },
       maxSourceTokens: settings.maxSourceTokens,
       checkpoints: (yield* Checkpoints).folder,

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
+import { compute } from "../../models/compute.ts";
 import { readModelInfo } from "../../models/config.ts";
 import { loadTokenizer } from "../../models/tokenizer.ts";
 import { Pair } from "../../schemas/pair.ts";
@@ -17,24 +18,44 @@ export const tokenize = defineStage({
   outputs: { train: Examples, validation: Examples },
   settings: Framing,
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, count, progress }) {
-    const prefix = settings.prefix ?? (yield* readModelInfo(inputs.model)).prefix;
+    const { prefix, architecture } = yield* readModelInfo(inputs.model);
     const tokenizer = yield* loadTokenizer(inputs.model);
+    const maxSourceTokens = Math.min(settings.maxSourceTokens, architecture.maxTokens);
+    const maxTargetTokens = Math.min(settings.maxTargetTokens, architecture.maxTokens);
     let done = 0;
     for (const split of ["train", "validation"] as const) {
-      yield* Stream.runForEach(inputs[split].select("id", "source", "target"), (pairs) => {
-        const examples = pairs.map(({ id, source, target }) => ({
-          id,
-          source: tokenizer.encode(prefix + source, settings.maxSourceTokens),
-          target: tokenizer.encode(target, settings.maxTargetTokens),
-        }));
-        count("pairs", pairs.length);
-        count("full", examples.filter(({ source }) => source.length === settings.maxSourceTokens).length);
-        done += pairs.length;
-        progress(done / (inputs.train.rows + inputs.validation.rows));
-        return outputs[split].write(examples);
-      });
+      yield* Stream.runForEach(
+        inputs[split].select("id", "source", "target", "language"),
+        Effect.fnUntraced(function* (pairs) {
+          const examples = yield* compute(() =>
+            pairs.map((pair) => {
+              const language = settings.language ?? pair.language;
+              const source = tokenizer.encode((settings.prefix ?? prefix) + pair.source, maxSourceTokens, language);
+              return {
+                id: pair.id,
+                language,
+                source,
+                target: tokenizer.encodeTarget(pair.target, maxTargetTokens, language),
+              };
+            }),
+          );
+          count("pairs", pairs.length);
+          count(
+            maxSourceTokens < settings.maxSourceTokens ? "overPositions" : "full",
+            examples.filter(({ source }) => source.length === maxSourceTokens).length,
+          );
+          done += pairs.length;
+          progress(done / (inputs.train.rows + inputs.validation.rows));
+          yield* outputs[split].write(examples);
+        }),
+      );
     }
   }),
-  describe: ({ full, pairs }, { maxSourceTokens }) =>
-    full ? `${full} of ${pairs} articles reach the limit of ${maxSourceTokens} tokens, and are cut there.` : undefined,
+  describe: ({ full, overPositions, pairs }, { maxSourceTokens }) => {
+    if (overPositions)
+      return `${overPositions} of ${pairs} articles fill all of the model's positions, and are cut there.`;
+    return full
+      ? `${full} of ${pairs} articles reach the limit of ${maxSourceTokens} tokens, and are cut there.`
+      : undefined;
+  },
 });

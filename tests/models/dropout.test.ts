@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { createNoise, dropout } from "../../models/dropout.ts";
+import { createNoises, dropout } from "../../models/dropout.ts";
 import { computeLoss } from "../../models/loss.ts";
 import { backpropagate } from "../../models/tape.ts";
 import { add, floats, multiply, own, read, release } from "../../models/tensor.ts";
 import { writeArticles } from "./articles.ts";
 import { createTiny, encodePairs, withModel } from "./support.ts";
+
+const createNoise = (rate, seed) => createNoises({ hidden: rate }, seed).hidden;
 
 test("dropout drops at its rate, keeps the mean, and follows its seed and turn", () => {
   const draw = (noise) => own(() => read(dropout(floats(new Float32Array(301 * 333).fill(1), [301, 333]), noise)));
@@ -23,7 +25,8 @@ test("with dropout on, each weight's gradient is the slope of the loss", async (
   const folder = await createTiny();
   const batch = await encodePairs(folder, writeArticles(3, 4));
   await withModel(folder, (model) => {
-    const measure = (weights) => computeLoss({ ...model, weights }, batch, createNoise(0.3, 1));
+    const measure = (weights) =>
+      computeLoss({ ...model, weights }, batch, createNoises(model.architecture.dropout, 1, 0.3));
     const gradients = new Map();
     backpropagate(() => measure(model.weights), 1, gradients);
     for (const [name, weight] of Object.entries(model.weights)) {

@@ -60,8 +60,8 @@ for (const [name, damage, message] of FAULTS) {
 
 test("a config can be checked before its model is downloaded", () => {
   assert.throws(
-    () => checkModelConfig("facebook/bart-base", { model_type: "bart" }),
-    /facebook\/bart-base is of type "bart"/,
+    () => checkModelConfig("allenai/led-base-16384", { model_type: "led" }),
+    /allenai\/led-base-16384 is of type "led"/,
   );
 });
 

@@ -30,7 +30,7 @@ const MODELS = {
 
 // Each in transformers' words. Our side reads it from a generation config.
 const SEARCHES = [
-  {},
+  { max_new_tokens: 20 },
   { max_length: 16, min_length: 6, repetition_penalty: 1.5, no_repeat_ngram_size: 2 },
   { num_beams: 4, max_new_tokens: 14 },
   { num_beams: 4, max_length: 16, min_length: 5, no_repeat_ngram_size: 3, length_penalty: 2, early_stopping: true },
