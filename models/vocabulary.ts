@@ -1,7 +1,7 @@
 /** Builds a small T5 tokenizer from texts: their characters, then their commonest words. The same texts give the same file. */
 import type { Json } from "./files.ts";
-import { SENTENCEPIECE_WORDS } from "./tokenizer.ts";
-import type { Piece } from "./unigram.ts";
+import { FAMILIES } from "./tokenizers/families.ts";
+import type { Piece } from "./tokenizers/unigram.ts";
 
 const SPECIALS = ["<pad>", "</s>", "<unk>"];
 
@@ -30,8 +30,7 @@ export function buildTokenizer(texts: readonly string[], size: number): { file: 
   const file = {
     version: "1.0",
     added_tokens: SPECIALS.map((content, id) => ({ id, content, ...flags })),
-    normalizer: null,
-    ...SENTENCEPIECE_WORDS,
+    ...FAMILIES.t5.steps([], {}),
     post_processor: {
       type: "TemplateProcessing",
       single: sequence("A"),

@@ -1,22 +1,112 @@
-/** Writes a tiny tokenizer that transformers opens. The same texts give the same files. */
-import { writeJson } from "../files.ts";
-import { buildTokenizer } from "../vocabulary.ts";
+/**
+ * Writes a tiny tokenizer that transformers opens, from texts: their characters, then their commonest words.
+ * The same texts give the same files.
+ */
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { InputError } from "../../schemas/errors.ts";
+import { type Json, writeJson } from "../files.ts";
+import { FAMILIES, type Family } from "./families.ts";
+import { writeSentencePiece } from "./sentencepiece.ts";
+import type { Piece } from "./unigram.ts";
 
 export type TokenizerFamily = "t5" | "bart" | "mbart" | "marian" | "pegasus";
 
+const SETTINGS = { extra_ids: 0 };
+
+/** The tokenizer has at most `vocabulary` pieces, the special ones included. */
 export async function writeScratchTokenizer(
   folder: string,
-  family: TokenizerFamily,
+  name: TokenizerFamily,
   texts: readonly string[],
   vocabulary: number,
 ): Promise<{ size: number; pad: number; bos?: number; eos: number }> {
-  if (family !== "t5") throw new Error(`There is no scratch tokenizer for ${family}.`);
-  const { file, size } = buildTokenizer(texts, vocabulary);
-  await writeJson(folder, "tokenizer.json", file);
+  const family = FAMILIES[name];
+  const reserved = layOut(name, []).length;
+  if (vocabulary <= reserved) {
+    throw new InputError({
+      message: `A vocabulary of ${vocabulary} leaves no room beside the ${reserved} special tokens of ${name}. Choose a larger one.`,
+    });
+  }
+  const ranked = name === "bart" ? await rankByteRuns(texts) : rankPieces(texts);
+  // With equal scores, the most probable cut is the one into the fewest pieces.
+  const kept = ranked.slice(0, vocabulary - reserved).map((text): Piece => [text, -1]);
+  const pieces = layOut(name, kept);
+  const ids = new Map(pieces.map(([text], id) => [text, id]));
+
+  if (name === "marian") {
+    for (const side of ["source.spm", "target.spm"]) await writeFile(join(folder, side), writeSentencePiece(kept));
+    await writeJson(folder, "vocab.json", Object.fromEntries(ids));
+  } else {
+    const merges = kept.flatMap(([text]) => (text.length > 1 ? `${text.slice(0, -1)} ${text.at(-1)}` : []));
+    const model =
+      name === "bart"
+        ? { type: "BPE", vocab: Object.fromEntries(ids), merges }
+        : { type: "Unigram", unk_id: ids.get("<unk>"), vocab: pieces };
+    await writeJson(folder, "tokenizer.json", { ...describeSteps(family, ids), model });
+  }
   await writeJson(folder, "tokenizer_config.json", {
-    tokenizer_class: "T5Tokenizer",
-    extra_ids: 0,
+    tokenizer_class: family.className,
+    ...(name === "t5" && SETTINGS),
     model_max_length: 512,
   });
-  return { size, pad: 0, eos: 1 };
+  return { size: pieces.length, pad: ids.get("<pad>") as number, bos: ids.get("<s>"), eos: ids.get("</s>") as number };
+}
+
+/** Special tokens take the places that they have in each family's published models. */
+function layOut(name: TokenizerFamily, pieces: readonly Piece[]): Piece[] {
+  const reserve = (...texts: string[]): Piece[] => texts.map((text) => [text, 0]);
+  if (name === "bart") return [...reserve("<s>", "<pad>", "</s>", "<unk>"), ...pieces, ...reserve("<mask>")];
+  if (name === "marian") return [...reserve("</s>", "<unk>"), ...pieces, ...reserve("<pad>")];
+  const first = reserve("<pad>", "</s>", "<unk>", ...(name === "pegasus" ? ["<n>"] : []));
+  return FAMILIES[name].layOut([...first, ...pieces], SETTINGS);
+}
+
+function describeSteps(family: Family, ids: ReadonlyMap<string, number>): Json {
+  const [before, after] = family.frame("en_XX");
+  const special = (id: string): Json => ({ SpecialToken: { id, type_id: 0 } });
+  const frame = (id: string): Json[] => [
+    ...before.map(special),
+    { Sequence: { id, type_id: 0 } },
+    ...after.map(special),
+  ];
+  const flags = { single_word: false, lstrip: false, rstrip: false, normalized: false, special: true };
+  return {
+    version: "1.0",
+    added_tokens: family.specials(SETTINGS).map((content) => ({ id: ids.get(content), content, ...flags })),
+    ...family.steps([], SETTINGS),
+    post_processor: {
+      type: "TemplateProcessing",
+      single: frame("A"),
+      pair: [...frame("A"), ...frame("B")],
+      special_tokens: Object.fromEntries(
+        [...before, ...after].map((id) => [id, { id, ids: [ids.get(id)], tokens: [id] }]),
+      ),
+    },
+  };
+}
+
+/** Commonest first. */
+function rank(texts: readonly string[], find: (text: string) => Iterable<string>): string[] {
+  const counts = new Map<string, number>();
+  for (const text of texts) for (const piece of find(text)) counts.set(piece, (counts.get(piece) ?? 0) + 1);
+  return [...counts].sort(([a, first], [b, second]) => second - first || (a < b ? -1 : 1)).map(([piece]) => piece);
+}
+
+function rankPieces(texts: readonly string[]): string[] {
+  const mark = (text: string): string => ` ${text}`.replace(/\s+/g, "▁");
+  return [
+    ...new Set(["▁", ...rank(texts, mark), ...rank(texts, (text) => mark(text).match(/▁?[\p{L}\p{N}]+/gu) ?? [])]),
+  ];
+}
+
+/** Every byte, then each beginning of the commonest words, so that a piece is an earlier one and a byte. */
+async function rankByteRuns(texts: readonly string[]): Promise<string[]> {
+  const library = await import("tokenizers");
+  const splitter = library.byteLevelPreTokenizer(true);
+  const words = rank(texts, (text) => splitter.preTokenizeString(text).map(([word]) => word));
+  const beginnings = words
+    .filter((word) => word.startsWith("Ġ"))
+    .flatMap((word) => Array.from(word, (_, index) => word.slice(0, index + 1)));
+  return [...new Set([...rank(words, (word) => word), ...library.byteLevelAlphabet().sort(), ...beginnings])];
 }

@@ -1,0 +1,118 @@
+/** SentencePiece's model files (spiece.model, *.spm), and its own way of normalising and cutting text. */
+import { readFileSync } from "node:fs";
+import { blame } from "../files.ts";
+import { createScoredMerges } from "./merges.ts";
+import { readMessage, writeField } from "./protobuf.ts";
+import { type Cutter, createUnigram, type Piece } from "./unigram.ts";
+
+export interface SentencePiece {
+  readonly pieces: readonly Piece[];
+  /** The unknown piece, and those such as </s> that no text stands for. */
+  readonly reserved: readonly string[];
+  /** Pieces that the model's maker added, such as Pegasus's <n>. */
+  readonly whole: readonly string[];
+  readonly isUnigram: boolean;
+  /** Replacements, as a double-array trie over UTF-8 followed by the texts that it points to. May be empty. */
+  readonly characterMap: Buffer;
+  readonly addsPrefix: boolean;
+  readonly trimsSpaces: boolean;
+}
+
+/** Numbers from sentencepiece_model.proto. */
+const MODEL = { pieces: 1, trainer: 2, normalizer: 3 };
+const PIECE = { text: 1, score: 2, kind: 3 };
+const KIND = { normal: 1, unknown: 2, whole: 4, byte: 6 };
+const TRAINER = { type: 3, spaceAsSuffix: 24 };
+const TYPE = { unigram: 1, merges: 2 };
+const NORMALIZER = { characterMap: 2, addsPrefix: 3, trimsSpaces: 4 };
+
+export function readSentencePiece(path: string): SentencePiece {
+  return blame(path, () => {
+    const model = readMessage(readFileSync(path));
+    // The specs come last, so a file that was cut between two pieces lacks them.
+    if (!Object.values(MODEL).every((field) => model[field]?.every(Buffer.isBuffer))) {
+      throw new Error("it is cut short, or is not a SentencePiece model");
+    }
+    const open = (field: number): unknown[][][] => (model[field] as Buffer[]).map(readMessage);
+    const [[trainer], [normalizer]] = [open(MODEL.trainer), open(MODEL.normalizer)];
+    const entries = open(MODEL.pieces).map((piece) => ({
+      text: String(piece[PIECE.text]?.[0] ?? ""),
+      score: (piece[PIECE.score]?.[0] as Buffer | undefined)?.readFloatLE() ?? 0,
+      kind: piece[PIECE.kind]?.[0] ?? KIND.normal,
+    }));
+    const type = trainer[TRAINER.type]?.[0] ?? TYPE.unigram;
+    if (type !== TYPE.unigram && type !== TYPE.merges) throw new Error("its type is neither unigram nor bpe");
+    if (trainer[TRAINER.spaceAsSuffix]?.[0]) throw new Error("treat_whitespace_as_suffix is not supported");
+    if (entries.some(({ kind }) => kind === KIND.byte)) throw new Error("byte_fallback is not supported");
+    const characterMap = (normalizer[NORMALIZER.characterMap]?.[0] as Buffer | undefined) ?? Buffer.alloc(0);
+    if (characterMap.length > 0 && characterMap.readUInt32LE() + 4 > characterMap.length) {
+      throw new Error("its character map is damaged");
+    }
+    return {
+      pieces: entries.map(({ text, score }) => [text, score]),
+      reserved: entries.filter(({ kind }) => kind !== KIND.normal && kind !== KIND.whole).map(({ text }) => text),
+      whole: entries.filter(({ kind }) => kind === KIND.whole).map(({ text }) => text),
+      isUnigram: type === TYPE.unigram,
+      characterMap,
+      addsPrefix: normalizer[NORMALIZER.addsPrefix]?.[0] !== 0,
+      trimsSpaces: normalizer[NORMALIZER.trimsSpaces]?.[0] !== 0,
+    };
+  });
+}
+
+/** A unigram model of <unk> and `pieces`, which changes no character. */
+export function writeSentencePiece(pieces: readonly Piece[]): Buffer {
+  const writePiece = ([text, score]: Piece, kind: number): Buffer => {
+    const fields = [writeField(PIECE.text, Buffer.from(text)), writeField(PIECE.score, Float32Array.of(score))];
+    return writeField(MODEL.pieces, Buffer.concat([...fields, writeField(PIECE.kind, kind)]));
+  };
+  return Buffer.concat([
+    writePiece(["<unk>", 0], KIND.unknown),
+    ...pieces.map((piece) => writePiece(piece, KIND.normal)),
+    writeField(MODEL.trainer, writeField(TRAINER.type, TYPE.unigram)),
+    writeField(MODEL.normalizer, writeField(NORMALIZER.addsPrefix, 1)),
+  ]);
+}
+
+/** Cuts text that is already normal, with ▁ for spaces. */
+export function createCutter({ pieces, reserved, whole, isUnigram }: SentencePiece): Cutter {
+  const hidden = new Set(reserved);
+  const usable = pieces.filter(([text]) => !hidden.has(text));
+  return isUnigram ? createUnigram(usable, Math.fround) : createScoredMerges(usable, whole);
+}
+
+/** What `SentencePieceProcessor.encode(text, out_type=str)` gives. */
+export function createProcessor(model: SentencePiece): Cutter {
+  const cut = createCutter(model);
+  return (text) => {
+    const mapped = mapCharacters(model.characterMap, text);
+    const normal = model.trimsSpaces ? mapped.replace(/ +/g, " ").replace(/^ | $/g, "") : mapped;
+    return normal ? cut(`${model.addsPrefix ? " " : ""}${normal}`.replaceAll(" ", "▁")) : [];
+  };
+}
+
+/** Replaces the longest match at each place. The trie's units are laid out as darts-clone has them. */
+function mapCharacters(map: Buffer, text: string): string {
+  if (map.length === 0) return text;
+  const texts = 4 + map.readUInt32LE();
+  const unitAt = (node: number): number => (8 + 4 * node <= texts ? map.readInt32LE(4 + 4 * node) : -1);
+  const offsetOf = (unit: number): number => (unit >>> 10) << ((unit & 512) >> 6);
+  const input = Buffer.from(text);
+  let [output, copied] = ["", 0];
+  for (let start = 0; start < input.length; ) {
+    let [node, end, replacement] = [offsetOf(unitAt(0)), start, 0];
+    for (let at = start; at < input.length; at++) {
+      node ^= input[at];
+      const unit = unitAt(node);
+      if ((unit & 0x800000ff) !== input[at]) break;
+      node ^= offsetOf(unit);
+      if (unit & 256) [end, replacement] = [at + 1, texts + (unitAt(node) & 0x7fffffff)];
+    }
+    if (end > start) {
+      output += input.toString("utf8", copied, start) + map.toString("utf8", replacement, map.indexOf(0, replacement));
+      copied = end;
+    }
+    start = Math.max(end, start + 1);
+  }
+  return output + input.toString("utf8", copied);
+}

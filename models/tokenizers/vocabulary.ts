@@ -1,0 +1,146 @@
+/** A tokenizer's pieces and the means to find them in text, whichever files they came from. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { blame, type Json, readJson } from "../files.ts";
+import type { AddedToken } from "./added.ts";
+import { FAMILIES, isGeneric, type Steps } from "./families.ts";
+import type { TokenizerFiles } from "./files.ts";
+import { createListedMerges } from "./merges.ts";
+import { createCutter, createProcessor, readSentencePiece } from "./sentencepiece.ts";
+import { type Cutter, createUnigram, type Piece } from "./unigram.ts";
+
+export interface Vocabulary {
+  readonly ids: ReadonlyMap<string, number>;
+  readonly added: readonly AddedToken[];
+  readonly normalize: (text: string) => string;
+  /** The ids of normalised text that holds no added token. */
+  readonly cutSource: (text: string) => readonly number[];
+  readonly cutTarget: (text: string) => readonly number[];
+  readonly join: (pieces: string[]) => string;
+}
+
+interface TokenizerFile extends Steps {
+  readonly added_tokens?: readonly AddedToken[];
+  readonly model: {
+    readonly type?: string;
+    readonly vocab: readonly Piece[] | Record<string, number>;
+    readonly merges?: readonly (string | readonly string[])[];
+    readonly unk_id?: number;
+  };
+}
+
+type Library = typeof import("tokenizers");
+
+const MAX_REMEMBERED = 200_000;
+
+export async function readVocabulary(files: TokenizerFiles): Promise<Vocabulary> {
+  const { folder, family, config, names } = files;
+  if (family === FAMILIES.marian) return readMarian(folder);
+  const library = await import("tokenizers");
+  if (names.includes("tokenizer.json")) {
+    const file = (await readJson(folder, "tokenizer.json")) as unknown as TokenizerFile;
+    return blame(join(folder, "tokenizer.json"), () => interpretFile(library, file, files));
+  }
+  if (family === FAMILIES.bart) {
+    const [ids, path] = [await readIds(folder), join(folder, "merges.txt")];
+    const lines = new TextDecoder().decode(await readFile(path)).split(/\r?\n/);
+    const merges = lines.filter((line) => line && !line.startsWith("#version"));
+    return blame(path, () => assemble(library, family.steps([], config), ids, checkMerges(merges, ids)));
+  }
+  const path = join(folder, family.files[1][0]);
+  const model = readSentencePiece(path);
+  const pieces = family.layOut(model.pieces, config);
+  const map = { type: "Precompiled", precompiled_charsmap: model.characterMap.toString("base64") };
+  const steps = family.steps(model.characterMap.length > 0 ? [map] : [], config);
+  const ids = numberPieces(pieces);
+  const cut = model.isUnigram ? createUnigram(pieces) : createCutter(model);
+  const added = model.reserved.filter((text) => ids.has(text)).map((content) => ({ content, special: true }));
+  return { ...blame(path, () => assemble(library, steps, ids, cut, ids.get("<unk>"))), added };
+}
+
+function interpretFile(library: Library, file: TokenizerFile, { family, config }: TokenizerFiles): Vocabulary {
+  if (!file?.model) throw new Error("it has no model");
+  const { vocab, merges, unk_id, type = merges ? "BPE" : "Unigram" } = file.model;
+  const expected = family === FAMILIES.bart ? "BPE" : "Unigram";
+  if (type !== expected) throw new Error(`its model is ${type}, where ${family.className} needs ${expected}`);
+  const normalizers = (file.normalizer?.normalizers ?? [file.normalizer]) as (Json | null)[];
+  const map = normalizers.filter((step): step is Json => step?.type === "Precompiled");
+  // transformers runs its class's steps, whatever a converter wrote. But a T5 file without SentencePiece's character
+  // map, such as IT5's, was not converted: its model was trained with the steps that it lists.
+  const ownSteps = isGeneric(config.tokenizer_class) || (family === FAMILIES.t5 && map.length === 0);
+  const steps = ownSteps ? file : family.steps(map, config);
+  const added = file.added_tokens ?? [];
+  if (Array.isArray(vocab))
+    return { ...assemble(library, steps, numberPieces(vocab), createUnigram(vocab), unk_id), added };
+  const ids = new Map(Object.entries(vocab as Record<string, number>));
+  const pairs = (merges ?? []).map((pair) => (typeof pair === "string" ? pair : pair.join(" ")));
+  return { ...assemble(library, steps, ids, checkMerges(pairs, ids)), added };
+}
+
+/**
+ * The `tokenizers` library normalises and splits, exactly as it does for transformers. Its encoder is asynchronous only,
+ * so words are cut into pieces here, and each just once.
+ */
+function assemble(library: Library, steps: Steps, ids: Vocabulary["ids"], cut: Cutter, unknown?: number): Vocabulary {
+  const model = { type: "WordLevel", vocab: {}, unk_token: "" };
+  const parts = { normalizer: steps.normalizer, pre_tokenizer: steps.pre_tokenizer, decoder: steps.decoder, model };
+  const shell = library.Tokenizer.fromString(JSON.stringify(parts));
+  const [normalizer, splitter, decoder] = [shell.getNormalizer(), shell.getPreTokenizer(), shell.getDecoder()];
+  if (!splitter || !decoder) throw new Error("it has no pre_tokenizer or no decoder");
+  const remembered = new Map<string, number[]>();
+  const cutWord = ([word]: [string, unknown]): number[] => {
+    const path = remembered.get(word) ?? cut(word).flatMap((piece) => ids.get(piece) ?? unknown ?? []);
+    if (remembered.size < MAX_REMEMBERED) remembered.set(word, path);
+    return path;
+  };
+  const normalize = (text: string): string => normalizer?.normalizeString(text) ?? text;
+  const cutText = (text: string): number[] => (text ? splitter.preTokenizeString(text).flatMap(cutWord) : []);
+  return {
+    ids,
+    added: [],
+    normalize,
+    cutSource: cutText,
+    cutTarget: cutText,
+    join: (pieces) => decoder.decode(pieces),
+  };
+}
+
+/** Each language has its own SentencePiece model, but the ids are those of vocab.json. */
+async function readMarian(folder: string): Promise<Vocabulary> {
+  const ids = await readIds(folder);
+  const unknown = ids.get("<unk>") as number;
+  const [cutSource, cutTarget] = ["source.spm", "target.spm"].map((name) => {
+    const cut = createProcessor(readSentencePiece(join(folder, name)));
+    return (text: string): number[] => {
+      const [code = ""] = /^>>.*?<</s.exec(text) ?? [];
+      return [...(code ? [code] : []), ...cut(text.slice(code.length))].map((piece) => ids.get(piece) ?? unknown);
+    };
+  });
+  // SentencePiece normalises as it cuts.
+  return {
+    ids,
+    added: [],
+    normalize: (text) => text,
+    cutSource,
+    cutTarget,
+    join: (pieces) => pieces.join("").replaceAll("▁", " ").trim(),
+  };
+}
+
+async function readIds(folder: string): Promise<Map<string, number>> {
+  const vocab = await readJson(folder, "vocab.json");
+  return blame(join(folder, "vocab.json"), () => {
+    const ids = new Map(Object.entries(vocab as Record<string, number>));
+    if (!ids.values().every(Number.isSafeInteger)) throw new Error("it does not map pieces to ids");
+    if (!ids.has("<unk>")) throw new Error("it has no <unk> token");
+    return ids;
+  });
+}
+
+function checkMerges(merges: readonly string[], ids: Vocabulary["ids"]): Cutter {
+  const odd = merges.find((pair) => !pair.includes(" ") || !ids.has(pair.replace(" ", "")));
+  if (odd !== undefined) throw new Error(`the merge "${odd.slice(0, 80)}" does not make a piece of the vocabulary`);
+  return createListedMerges(merges);
+}
+
+const numberPieces = (pieces: readonly Piece[]): Map<string, number> => new Map(pieces.map(([text], id) => [text, id]));
