@@ -1,4 +1,5 @@
 /** `pipeline export`: copies a dataset, a stage's tables or a model out of the store, as ordinary files. */
+
 import { existsSync } from "node:fs";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -12,6 +13,7 @@ import type { Row } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { splitNames } from "../schemas/pair.ts";
 import { type ExportFormat, writeRows } from "../stages/ingest/export.ts";
+import { plural } from "../text/plural.ts";
 import { optional, store } from "./shared/flags.ts";
 import { findStored, readInOrder, type Stored } from "./shared/stored.ts";
 
@@ -47,7 +49,7 @@ const exportTables = Effect.fnUntraced(function* (
     const [table, file] = [result.outputs[name], join(to, `${name}.${format}`)];
     const rows = yield* readInOrder(from, id, table);
     const count = yield* attempt(() => writeRows(file, format, table.columns ?? [], inBatches(rows)));
-    console.log(`${file}  ${count} rows`);
+    console.log(`${file}  ${plural(count, "row")}`);
   }
 });
 

@@ -1,4 +1,5 @@
 /** `pipeline forget`: removes articles from the page archive, and keeps them out of later crawls and datasets. */
+
 import { existsSync } from "node:fs";
 import * as Console from "effect/Console";
 import * as Argument from "effect/cli/Argument";
@@ -6,6 +7,7 @@ import * as Command from "effect/cli/Command";
 import * as Effect from "effect/Effect";
 import { openStore } from "../artifacts/store.ts";
 import { attempt, InputError } from "../schemas/errors.ts";
+import { plural } from "../text/plural.ts";
 import { store } from "./shared/flags.ts";
 
 export const forgetCommand = Command.make(
@@ -19,7 +21,7 @@ export const forgetCommand = Command.make(
     const { forgetPages } = yield* attempt(() => import("../stages/scrape/forgetting.ts"));
     const onWait = (): void => console.error("Waiting for a crawl that is writing to the archive.");
     for (const { url, records } of yield* forgetPages(opened.path("archive"), urls, onWait)) {
-      const removed = records > 0 ? `${records} ${records === 1 ? "record" : "records"} removed` : "not in the archive";
+      const removed = records > 0 ? `${plural(records, "record")} removed` : "not in the archive";
       yield* Console.log(`${url}: ${removed}; it will not be fetched.`);
     }
     yield* Console.error(

@@ -1,4 +1,5 @@
 /** `pipeline score`: ROUGE of a file of predictions against a file of references. */
+
 import * as Command from "effect/cli/Command";
 import * as Flag from "effect/cli/Flag";
 import * as Effect from "effect/Effect";
@@ -9,6 +10,7 @@ import { readTexts, type TextRow } from "../stages/ingest/texts.ts";
 import { alignColumns } from "../text/columns.ts";
 import { commonestLanguage } from "../text/commonest-language.ts";
 import { detectLanguage } from "../text/language.ts";
+import { plural } from "../text/plural.ts";
 import { createScorer, metrics, rougeSignature, summarizeScores } from "../text/rouge.ts";
 import { splitSentences } from "../text/sentences.ts";
 import { count, json, optional, text } from "./shared/flags.ts";
@@ -23,7 +25,9 @@ function dropSurplus(rows: TextRow[], wanted: number): TextRow[] {
 function alignRows(predictions: TextRow[], references: TextRow[], files: string): Effect.Effect<TextRow[], Problem> {
   const refuse = (cause: string) => Effect.fail(new InputError({ message: `${files}: ${cause}` }));
   if (predictions.length !== references.length) {
-    return refuse(`${predictions.length} predictions but ${references.length} references. Give one for each.`);
+    return refuse(
+      `${plural(predictions.length, "prediction")} but ${plural(references.length, "reference")}. Give one for each.`,
+    );
   }
   if (predictions.length === 0) return refuse("there is nothing to score.");
   const byId = new Map(references.map((row) => [row.id, row]));
@@ -102,9 +106,10 @@ export const scoreCommand = Command.make(
       ];
     });
     console.log(
-      [...alignColumns([[`${pairs.length} pairs`, "F1", "Precision", "Recall", "95% of F1"], ...rows]), signature].join(
-        "\n",
-      ),
+      [
+        ...alignColumns([[plural(pairs.length, "pair"), "F1", "Precision", "Recall", "95% of F1"], ...rows]),
+        signature,
+      ].join("\n"),
     );
   }),
 ).pipe(Command.withDescription("Score predictions against references with ROUGE"));

@@ -1,6 +1,6 @@
 /** What the engine keeps for a stage beyond one run: a memo for costly rows, checkpoints, and fetched pages. */
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
 import { listFolder, readJson, writeJson } from "../artifacts/files.ts";
@@ -32,18 +32,22 @@ export class Memo extends Context.Service<
 /** Each look-up earns the listing of so many batches: a large memo is listed seldom, and the cost stays linear. */
 const listedPerLookUp = 200;
 
+/** What is lost or damaged can be made again, so it counts as never stored. */
+const readIfSound = <A>(path: string): Effect.Effect<A | undefined> =>
+  Effect.orElseSucceed(readJson<A>(path), () => undefined);
+
 /**
- * Each batch of answers is a file of its own, so writers never meet. A file of its keys follows it,
- * and only those are held in memory.
+ * Each batch of answers is a file of its own, BATCH.json, so writers never meet. BATCH.keys.json follows it, and only
+ * the keys are held in memory. Users' stores hold these files: the format must stay. The `trusted` memos are only read.
  */
-export function openMemo(folder: string): Memo["Service"] {
-  const batchOf = new Map<string, string>();
+export function openMemo(folder: string, trusted: readonly string[] = []): Memo["Service"] {
+  const batchesOf = new Map<string, string[]>();
   const known = new Set<string>();
   let credit = 0;
 
   const learn = (batch: string, keys: readonly string[]): void => {
     known.add(batch);
-    for (const key of keys) batchOf.set(key, batch);
+    for (const key of keys) batchesOf.set(key, [batch, ...(batchesOf.get(key) ?? [])]);
   };
 
   /** Finds the batches that other tasks have stored. */
@@ -51,9 +55,11 @@ export function openMemo(folder: string): Memo["Service"] {
     credit += listedPerLookUp;
     if (credit < known.size) return;
     credit = 0;
-    for (const name of yield* listFolder(folder)) {
-      const batch = name.replace(/\.keys\.json$/, "");
-      if (batch !== name && !known.has(batch)) learn(batch, (yield* readJson<string[]>(join(folder, name))) ?? []);
+    for (const place of [...trusted, folder]) {
+      for (const name of (yield* listFolder(place)).filter((file) => file.endsWith(".keys.json"))) {
+        const batch = join(place, basename(name, ".keys.json"));
+        if (!known.has(batch)) learn(batch, (yield* readIfSound<string[]>(`${batch}.keys.json`)) ?? []);
+      }
     }
   });
 
@@ -70,9 +76,10 @@ export function openMemo(folder: string): Memo["Service"] {
       /** Reads each file once, and returns the keys that are still unanswered. */
       const recall = Effect.fnUntraced(function* (wanted: readonly string[]) {
         yield* refresh;
-        for (const [batch, held] of Map.groupBy(wanted, (key) => batchOf.get(key))) {
-          const stored = batch && (yield* readJson<Record<string, Answer>>(join(folder, `${batch}.json`)));
-          if (stored) for (const key of held) answers.set(key, stored[key]);
+        const places = wanted.flatMap((key) => (batchesOf.get(key) ?? []).map((batch) => ({ key, batch })));
+        for (const [batch, held] of Map.groupBy(places, (place) => place.batch)) {
+          const stored = yield* readIfSound<Record<string, Answer>>(`${batch}.json`);
+          if (stored) for (const { key } of held) if (!answers.has(key)) answers.set(key, stored[key]);
         }
         return wanted.filter((key) => !answers.has(key));
       });
@@ -83,9 +90,9 @@ export function openMemo(folder: string): Memo["Service"] {
         if (missing.length === 0) continue;
         const computed = yield* compute(missing.map((key) => itemOf.get(key) as Item));
         const fresh = missing.map((key, i) => [key, computed[i]] as const);
-        const batch = randomUUID();
-        yield* writeJson(join(folder, `${batch}.json`), Object.fromEntries(fresh));
-        yield* writeJson(join(folder, `${batch}.keys.json`), missing);
+        const batch = join(folder, randomUUID());
+        yield* writeJson(`${batch}.json`, Object.fromEntries(fresh));
+        yield* writeJson(`${batch}.keys.json`, missing);
         learn(batch, missing);
         for (const [key, answer] of fresh) answers.set(key, answer);
       }

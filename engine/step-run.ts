@@ -84,11 +84,16 @@ export const runStep = Effect.fnUntraced(function* (
     return { inputs, bytes };
   });
 
-  const memoScope = Effect.gen(function* () {
+  const locateMemos = Effect.fnUntraced(function* (trustable: boolean) {
+    const inputs = Record.filter(whole.inputs, (_, name) => !stage.shardBy?.includes(name));
     const scope = stage.memoScope?.(whole.settings);
-    if (!scope) return {};
-    const { modules } = yield* createCodeReader(survey.hashes)(scope.module);
-    return { stage: "", settings: scope.settings, modules };
+    const code = scope && (yield* createCodeReader(survey.hashes)(scope.module));
+    const narrowed = scope && code && { stage: "", settings: scope.settings, modules: code.modules };
+    const key = keyOf({ ...whole, ...narrowed, inputs, shards: 0 });
+    const memoFolder = store.path("memo", keyName(key));
+    const names = trustable ? yield* listFolder(store.path("memo")) : [];
+    const alike = names.filter((name) => name.startsWith(key.work)).map((name) => store.path("memo", name));
+    return { memoFolder, trustedMemos: alike.filter((folder) => folder !== memoFolder) };
   });
 
   const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
@@ -98,11 +103,7 @@ export const runStep = Effect.fnUntraced(function* (
 
     const { settings, shard, shards } = ingredients;
     const { inputs, bytes } = yield* locateInputs(shard);
-    const unsharded = Record.filter(whole.inputs, (_, name) => !stage.shardBy?.includes(name));
-    const memoFolder = store.path(
-      "memo",
-      keyName(keyOf({ ...whole, ...(yield* memoScope), inputs: unsharded, shards: 0 })),
-    );
+    const memos = yield* locateMemos(trustable);
     const code = (survey.code.get(step) as Code).paths;
     const outcome = yield* executor.execute(
       {
@@ -115,7 +116,7 @@ export const runStep = Effect.fnUntraced(function* (
         shard,
         store: store.root,
         workFolder,
-        memoFolder,
+        ...memos,
       },
       {
         tensors: stage.resources?.tensors ?? false,
@@ -133,7 +134,7 @@ export const runStep = Effect.fnUntraced(function* (
       }
     }
     ran++;
-    return outcome;
+    return memos.trustedMemos.length > 0 ? { ...outcome, trusted: "a change of code, in its memo" } : outcome;
   });
 
   const executeParts = Effect.fnUntraced(function* (workFolder: string) {

@@ -27,6 +27,8 @@ export interface Task {
   /** A folder of this key's own, which is deleted once its result is stored. */
   readonly workFolder: string;
   readonly memoFolder: string;
+  /** Under --trust, the memos of the same work by other code. */
+  readonly trustedMemos: readonly string[];
 }
 
 export type Progress = (share: number, detail?: string) => void;
@@ -112,7 +114,7 @@ export const performTask = Effect.fnUntraced(function* (
     .pipe(
       Effect.provideService(Checkpoints, { folder: checkpoints }),
       Effect.provideService(PageArchive, { folder: store.path("archive") }),
-      Effect.provideService(Memo, openMemo(task.memoFolder)),
+      Effect.provideService(Memo, openMemo(task.memoFolder, task.trustedMemos)),
       Effect.scoped,
     );
 

@@ -1,4 +1,5 @@
 /** Reads each archived page's article. A page that was read before, under the same selectors, is not read again. */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
@@ -9,6 +10,7 @@ import { defineStage } from "../../engine/stage.ts";
 import { attempt } from "../../schemas/errors.ts";
 import { SiteSelectors } from "../../schemas/layout.ts";
 import { Page } from "../../schemas/page.ts";
+import { plural } from "../../text/plural.ts";
 import { ExtractedPage, noArticle } from "./rows.ts";
 
 export const extractStage = defineStage({
@@ -58,5 +60,5 @@ export const extractStage = defineStage({
     yield* inputs.pages.batches.pipe(Stream.flattenIterable, Stream.grouped(200), Stream.runForEach(extractBatch));
   }),
   describe: ({ extracted = 0, remembered = 0 }) =>
-    `Extracted ${extracted} pages and remembered ${remembered}, counting each shard as it last ran.`,
+    `Extracted ${plural(extracted, "page")} and remembered ${remembered}, counting each shard as it last ran.`,
 });

@@ -1,10 +1,12 @@
 /** Landro et al.'s abstractiveness filter: rejects a pair when a summary sentence is all but copied from its article. */
+
 import * as Schema from "effect/Schema";
 import { table } from "../../engine/ports.ts";
 import { defineRowStage } from "../../engine/stage.ts";
 import { Share } from "../../schemas/numbers.ts";
 import { Pair, Rejected } from "../../schemas/pair.ts";
 import { mostCopiedSentence } from "../../text/abstractiveness.ts";
+import { plural } from "../../text/plural.ts";
 
 export const FilterSettings = Schema.Struct({ enabled: Schema.Boolean, threshold: Share });
 
@@ -24,7 +26,7 @@ export const filter = defineRowStage({
     return { rejected: { ...pair, reason: "copied sentence", detail } };
   },
   describe({ pairs = 0, copied = 0 }, { enabled, threshold }) {
-    const which = `${copied} of ${pairs} pairs, for a summary sentence with ROUGE-L precision ≥ ${threshold}`;
+    const which = `${copied} of ${plural(pairs, "pair")}, for a summary sentence with ROUGE-L precision ≥ ${threshold}`;
     return enabled ? `Dropped ${which}.` : `Would drop ${which}. Set filter.enabled=true to drop them.`;
   },
 });

@@ -1,5 +1,7 @@
 /** CSV and TSV as spreadsheets, pandas and people write them. A row whose cells cannot be told apart is refused. */
+
 import type { Options } from "csv-parse";
+import { plural } from "../../text/plural.ts";
 import { type FileRecord, foldHeader, foldName } from "./cells.ts";
 import { parseCell } from "./csv-cells.ts";
 import { countLineBreaks, type Decoding, readText, refuse } from "./decoding.ts";
@@ -135,7 +137,7 @@ function createRowReader(
       throw refuse(
         file,
         place,
-        `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but the header on line ${header.line} has ${names.length}. ` +
+        `the row has ${plural(cells.length, "cell")}, but the header on line ${header.line} has ${names.length}. ` +
           `Complete or remove the row; if a text holds ${JSON.stringify(header.delimiter)} or a line break, put it in double quotes.`,
       );
     }

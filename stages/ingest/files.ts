@@ -17,8 +17,8 @@ export type Format = (typeof formats)[number];
 export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .parquet, .arrow or .story";
 
 const ending = /\.(?:(parquet|arrow|story)|(jsonl|ndjson|json|csv|tsv)(?:\.gz)?)$/i;
-// MLSum's rebuild script writes es_train.txt and so on.
-const mlsumTable = /(?:^|\/)(?:de|es|fr|ru|tu)_(?:train|val|test)\.txt(?:\.gz)?$/i;
+// MLSum's rebuild script writes es_train.txt and so on, with every language in one folder.
+const mlsumTable = /(?:^|\/)(de|es|fr|ru|tu)_(?:train|val|test)\.txt(?:\.gz)?$/i;
 const metadata =
   /^(readme\b.*|(config|state|metadata|datapackage|dataset[_-](infos?|dict|metadata))\.json|cache-\w+\.arrow)$/i;
 
@@ -81,6 +81,11 @@ export async function listDataFiles(path: string): Promise<DataFile[]> {
   }
   const names = (await walk(path, "")).sort();
   if (names.length === 0) throw new InputError({ message: `${path} holds no data. Give it a ${formatList} file.` });
+  const languages = new Set(names.flatMap((name) => mlsumTable.exec(name)?.[1] ?? []));
+  if (languages.size > 1) {
+    const found = `${path} holds MLSum in several languages (${[...languages].join(", ")})`;
+    throw new InputError({ message: `${found}. Put one language's files in a folder of their own.` });
+  }
   const stems = new Map<string, string>();
   for (const name of names) {
     const stem = name.replace(/\.\w+?(\.gz)?$/i, "");

@@ -1,4 +1,5 @@
 /** MLSum's own conventions: the table that its rebuild script writes, and its day-first dates. */
+import { plural } from "../../text/plural.ts";
 import type { FileRecord } from "./cells.ts";
 import { type Decoding, readText, refuse } from "./decoding.ts";
 import type { DataFile } from "./files.ts";
@@ -26,7 +27,7 @@ export async function* readMlsumTable(file: DataFile, decoding: Decoding): Async
       throw refuse(
         file,
         place,
-        `the row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but ${expected}. Complete or remove the row.`,
+        `the row has ${plural(cells.length, "cell")}, but ${expected}. Complete or remove the row.`,
       );
     }
     return [{ place, values: Object.fromEntries(columns.map((name, at) => [name, cells[at]])) }];

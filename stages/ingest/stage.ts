@@ -1,4 +1,5 @@
 /** Reads a dataset's files into pairs. A row that cannot be a pair is kept among the rejected, with its place. */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
@@ -6,6 +7,7 @@ import { files, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { toProblem } from "../../schemas/errors.ts";
 import { Language, Pair, Rejected, RowOrder } from "../../schemas/pair.ts";
+import { plural } from "../../text/plural.ts";
 import type { DataFile } from "./files.ts";
 import { readPairs } from "./pairs.ts";
 
@@ -53,7 +55,7 @@ export const ingest = defineStage({
       unreadDates += batch.unreadDates;
       example ??= batch.unreadDateExample;
       count("rejected", rejected.length);
-      progress(0, `${rows} rows`);
+      progress(0, plural(rows, "row"));
       return Effect.all([
         outputs.pairs.write(pairs),
         outputs.rejected.write(rejected),
@@ -62,9 +64,9 @@ export const ingest = defineStage({
     });
     if (unreadDates > 0) {
       const remedy = "If day and month can be confused, set the dataset's dateOrder to dmy or mdy.";
-      note(`${unreadDates} ${unreadDates === 1 ? "date was" : "dates were"} left empty, such as ${example}. ${remedy}`);
+      note(`${plural(unreadDates, "date was", "dates were")} left empty, such as ${example}. ${remedy}`);
     }
   }),
   describe: ({ rejected }) =>
-    rejected ? `Rejected ${rejected} ${rejected === 1 ? "row" : "rows"}; the output "rejected" says why.` : undefined,
+    rejected ? `Rejected ${plural(rejected, "row")}; the output "rejected" says why.` : undefined,
 });

@@ -7,6 +7,7 @@ import { findColumn, type Layout, listColumns, type Part, requireColumn, usualNa
 import { countLineBreaks, readWholeText, refuse } from "./decoding.ts";
 import { type DataFile, findFormat, isFolder, listDataFiles } from "./files.ts";
 import { itemColumn } from "./json.ts";
+import { isMlsumTable } from "./mlsum.ts";
 import { readRecords } from "./records.ts";
 
 export type TextRole = "prediction" | "reference" | "source";
@@ -35,8 +36,10 @@ const numbered = ["reference", "ref", "target", "summary"].flatMap((name) =>
 
 export function readTexts(path: string, role: TextRole, options: TextOptions = {}): Effect.Effect<TextRow[], Problem> {
   return attempt(async () => {
-    if (!(await isFolder(path)) && !findFormat(path))
-      return readLines({ path, name: basename(path), split: null }, options);
+    const lone = { path, name: basename(path), split: null };
+    // A system's output may well be called es_test.txt, as MLSum's table is.
+    const isTable = async () => findFormat(path) && (!/\.txt$/i.test(path) || (await isMlsumTable(lone, options)));
+    if (!(await isFolder(path)) && !(await isTable())) return readLines(lone, options);
     const tables: TextRow[][] = [];
     for (const file of await listDataFiles(path)) tables.push(await readTable(file, role, options));
     return tables.flat();

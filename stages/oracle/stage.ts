@@ -1,4 +1,5 @@
 /** Bae et al.'s upper bounds: the article's sentences that score best against the reference. */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
@@ -10,6 +11,7 @@ import { Pair } from "../../schemas/pair.ts";
 import { Extract } from "../../schemas/prediction.ts";
 import { RougeSettings } from "../../schemas/rouge.ts";
 import { combinationOracle, greedyOracle, matchSentences } from "../../text/oracles.ts";
+import { plural } from "../../text/plural.ts";
 import { splitSentences } from "../../text/sentences.ts";
 import { summaryLines } from "../../text/summary-lines.ts";
 import { toExtract } from "../baseline/extract.ts";
@@ -58,5 +60,7 @@ export const oracle = defineStage({
     );
   }),
   describe: ({ inexact }) =>
-    inexact ? `${inexact} searches ran out of baselines.nodeBudget. Their rows have exact = false.` : undefined,
+    inexact
+      ? `${plural(inexact, "search", "searches")} ran out of baselines.nodeBudget. Such rows have exact = false.`
+      : undefined,
 });

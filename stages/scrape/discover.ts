@@ -1,4 +1,5 @@
 /** The discover stage: a site's article URLs. It replays every earlier round first, so what was once found stays. */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
@@ -8,6 +9,7 @@ import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { Candidate, CrawlSelection, SiteCrawl } from "../../schemas/crawl.ts";
 import { WorkError } from "../../schemas/errors.ts";
+import { plural } from "../../text/plural.ts";
 import { accessPort } from "./access.ts";
 import { openCatalog } from "./catalog.ts";
 import type { Get } from "./fetcher.ts";
@@ -69,7 +71,8 @@ export const discover = defineStage({
       return yield* new WorkError({ message: `Found no article on ${definition.origin}.${causes} ${remedy}` });
     }
     if (unread.size > 0) note(`${describeUnread(unread)} Articles may be missing; --refresh tries again.`);
-    if (catalog.isFull()) note(`Stopped at the limit of ${limit} pages. A refresh adds pages only if you raise it.`);
+    if (catalog.isFull())
+      note(`Stopped at the limit of ${plural(limit as number, "page")}. A refresh adds pages only if you raise it.`);
     yield* outputs.candidates.write([...chosen.values()]);
   }),
 });

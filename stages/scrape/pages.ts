@@ -1,5 +1,7 @@
 /** The `pages` table: one row for each article, in an order that does not depend on how it was reached. */
+
 import type { Page } from "../../schemas/page.ts";
+import { plural } from "../../text/plural.ts";
 
 export interface PageSet {
   /** Of several rows with one id, a page beats a failure, and one fetched at that very URL beats a copy. */
@@ -24,5 +26,5 @@ export function createPageSet(): PageSet {
 export function describePages({ pages = 0, ...others }: Readonly<Record<string, number>>): string {
   const causes = Object.entries(others).filter(([, count]) => count > 0);
   const leftOut = causes.sort(([, a], [, b]) => b - a).map(([cause, count]) => `${cause} ${count}`);
-  return `${pages} ${pages === 1 ? "page" : "pages"}${leftOut.length > 0 ? `; left out: ${leftOut.join(", ")}` : ""}`;
+  return `${plural(pages, "page")}${leftOut.length > 0 ? `; left out: ${leftOut.join(", ")}` : ""}`;
 }

@@ -2,6 +2,7 @@
  * Splits a dataset by hash or date, then drops repeats, and held-out rows that nearly duplicate a training row.
  * A row that is `assigned` a split goes there instead. Published splits and test-only datasets keep every row.
  */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
@@ -10,6 +11,7 @@ import { defineStage } from "../../engine/stage.ts";
 import { InputError } from "../../schemas/errors.ts";
 import { Assignment, Pair, Rejected, type SplitName, splitNames } from "../../schemas/pair.ts";
 import { NearDuplicates } from "../../text/minhash.ts";
+import { plural } from "../../text/plural.ts";
 import { assignByDate, assignByHash, findBoundaries, SplitRule } from "./assignment.ts";
 import { Fingerprint } from "./fingerprint.ts";
 
@@ -104,7 +106,8 @@ export const split = defineStage({
       leaks.delete(id);
     }
     if (published && !settings.testOnly) {
-      const leaked = leaks.size > 0 ? ` ${leaks.size} held-out rows nearly duplicate a training row.` : "";
+      const rows = plural(leaks.size, "held-out row nearly duplicates", "held-out rows nearly duplicate");
+      const leaked = leaks.size > 0 ? ` ${rows} a training row.` : "";
       note(`Kept the published splits as they are.${leaked}`);
     }
 

@@ -1,4 +1,5 @@
 /** Turns training and validation pairs into a model's token ids. */
+
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { table } from "../../engine/ports.ts";
@@ -7,6 +8,7 @@ import { compute } from "../../models/compute.ts";
 import { readModelInfo } from "../../models/config.ts";
 import { loadTokenizer } from "../../models/tokenizer.ts";
 import { Pair } from "../../schemas/pair.ts";
+import { plural } from "../../text/plural.ts";
 import { Framing } from "./framing.ts";
 import { Examples, Model } from "./ports.ts";
 
@@ -54,8 +56,6 @@ export const tokenize = defineStage({
   describe: ({ full, overPositions, pairs }, { maxSourceTokens }) => {
     if (overPositions)
       return `${overPositions} of ${pairs} articles fill all of the model's positions, and are cut there.`;
-    return full
-      ? `${full} of ${pairs} articles reach the limit of ${maxSourceTokens} tokens, and are cut there.`
-      : undefined;
+    return full ? `The limit of ${maxSourceTokens} tokens cuts ${full} of ${plural(pairs, "article")}.` : undefined;
   },
 });

@@ -1,4 +1,5 @@
 /** Translates pairs, or a system's summaries. Every sentence on which the model visibly failed is listed. */
+
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
@@ -8,6 +9,7 @@ import { type Counts, defineStage, type Resources, type StageContext } from "../
 import type { Problem } from "../../schemas/errors.ts";
 import { Pair, Rejected } from "../../schemas/pair.ts";
 import { Prediction } from "../../schemas/prediction.ts";
+import { plural } from "../../text/plural.ts";
 import { faults } from "../../text/translation-faults.ts";
 import { Model } from "../train/ports.ts";
 import { type TranslatedText, translateTexts } from "./texts.ts";
@@ -73,10 +75,10 @@ function translateRows<Field extends string, Row extends Record<Field | "id", st
 function describeCounts(counts: Counts, { unit = "sentence" }: Translation, fate: string): string | undefined {
   const { sentences, translated = 0, rows, "flagged rows": flagged } = counts;
   if (!sentences) return undefined;
-  const work = `Translated ${sentences} ${unit}${sentences === 1 ? "" : "s"}, ${translated} of them new.`;
+  const work = `Translated ${plural(sentences, unit)} (${translated} new).`;
   if (!flagged) return work;
   const found = faults.flatMap((fault) => (counts[fault] ? `${counts[fault]} ${fault}` : [])).join(", ");
-  return `${work} ${fate} ${flagged} of ${rows} rows; the output "flagged" has the ${unit}s: ${found}.`;
+  return `${work} ${fate} ${flagged} of ${plural(rows, "row")}; the output "flagged" has the ${unit}s: ${found}.`;
 }
 
 export const translate = defineStage({

@@ -3,9 +3,10 @@ import * as Effect from "effect/Effect";
 import type { Memo } from "../../engine/services.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { type Outline, outlineText, restoreText } from "../../text/outline.ts";
-import { hasLetters } from "../../text/pieces.ts";
+import { hasLetters } from "../../text/parting.ts";
 import { type Fault, findFault } from "../../text/translation-faults.ts";
-import { type Piece, type Translation, translatePassages } from "./translator.ts";
+import type { Piece } from "./pieces.ts";
+import { type Translation, translatePassages } from "./translator.ts";
 
 export interface TranslatedText {
   readonly text: string;
