@@ -2,7 +2,8 @@
  * The safetensors format, one tensor at a time, so that a file may be of any size. Calls block, as tensor ops do:
  * nothing can free a tensor halfway through a save. A written file appears whole or not at all.
  */
-import { closeSync, fstatSync, fsyncSync, openSync, readSync, renameSync, writeSync } from "node:fs";
+import { fsyncSync, renameSync, statSync, writeSync } from "node:fs";
+import { CHUNK, isCount, readRange, withFile } from "./containers/ranges.ts";
 import { blame } from "./files.ts";
 
 export interface StoredTensor {
@@ -20,16 +21,14 @@ interface HeaderEntry {
 
 /** The format's own limit. */
 const MAX_HEADER = 100_000_000;
-/** One system call moves less than 2 GB. */
-const CHUNK = 2 ** 30;
 
 export function openSafetensors(path: string): {
   tensors: Map<string, StoredTensor>;
   metadata: Record<string, string>;
 } {
   return blame(path, () => {
-    const size = withFile(path, "r", (file) => fstatSync(file).size);
-    const headerSize = size < 8 ? Infinity : Number(new DataView(readRange(path, 0, 8).buffer).getBigUint64(0, true));
+    const { size } = statSync(path);
+    const headerSize = size < 8 ? Infinity : Number(readRange(path, 0, 8).readBigUInt64LE());
     if (headerSize > Math.min(size - 8, MAX_HEADER)) throw new Error("it does not begin with a safetensors header");
     const { __metadata__: metadata = {}, ...header } = JSON.parse(
       new TextDecoder().decode(readRange(path, 8, headerSize)),
@@ -37,9 +36,11 @@ export function openSafetensors(path: string): {
     const start = 8 + headerSize;
     const tensors = new Map<string, StoredTensor>();
     for (const [name, { dtype, shape, data_offsets }] of Object.entries<HeaderEntry>(header)) {
-      const [from, to] = data_offsets;
+      const [from, to] = data_offsets ?? [];
+      if (!isCount(from) || !isCount(to - from) || !shape?.every(isCount))
+        throw new Error(`it describes ${name} wrongly`);
       if (start + to > size) throw new Error(`it is cut short, at ${size} bytes, before the end of ${name}`);
-      tensors.set(name, { dtype, shape, read: () => readRange(path, start + from, to - from) });
+      tensors.set(name, { dtype, shape, read: () => blame(path, () => readRange(path, start + from, to - from)) });
     }
     return { tensors, metadata };
   });
@@ -74,28 +75,6 @@ export function writeSafetensors(
     fsyncSync(file);
   });
   renameSync(`${path}.partial`, path);
-}
-
-function withFile<A>(path: string, flags: string, use: (file: number) => A): A {
-  const file = openSync(path, flags);
-  try {
-    return use(file);
-  } finally {
-    closeSync(file);
-  }
-}
-
-function readRange(path: string, position: number, length: number): Uint8Array {
-  const data = new Uint8Array(length);
-  withFile(path, "r", (file) => {
-    for (let done = 0; done < length; ) {
-      const part = data.subarray(done, done + CHUNK);
-      const count = readSync(file, part, 0, part.length, position + done);
-      if (count === 0) throw new Error(`${path} became shorter while it was being read.`);
-      done += count;
-    }
-  });
-  return data;
 }
 
 function writeAll(file: number, { buffer, byteOffset, byteLength }: ArrayBufferView): void {

@@ -34,9 +34,9 @@ const FAULTS = [
   ["a wrong generation setting", (folder) => editConfig(folder, { num_beams: 0 }), /generation config.*beams/],
   ["no weights", (folder) => rmSync(weights(folder)), /has no model.safetensors/],
   [
-    "a pickle",
-    (folder) => renameSync(weights(folder), join(folder, "pytorch_model.bin")),
-    /pytorch_model.bin.*save_pretrained/,
+    "weights for TensorFlow",
+    (folder) => renameSync(weights(folder), join(folder, "tf_model.h5")),
+    /tf_model.h5.*save_pretrained/,
   ],
   ["a missing shard", listMissingShard, /two.safetensors is listed/],
   ["a cut download", (folder) => truncateSync(weights(folder), 50_000), /model.safetensors.*cut short/],
