@@ -1,7 +1,5 @@
-/** `pipeline export`: copies a dataset, a stage's tables or a model out of the store, as ordinary files. */
-
-import { existsSync } from "node:fs";
-import { cp, mkdir, writeFile } from "node:fs/promises";
+/** `pipeline export`: copies a dataset, its recipe, a stage's tables or a model out of the store, as ordinary files. */
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import * as Argument from "effect/cli/Argument";
 import * as Command from "effect/cli/Command";
@@ -9,56 +7,46 @@ import * as Flag from "effect/cli/Flag";
 import * as Effect from "effect/Effect";
 import { type Artifact, openStore, type Store } from "../artifacts/store.ts";
 import { listLatest } from "../engine/results.ts";
-import type { Row } from "../schemas/columns.ts";
-import { attempt, InputError, type Problem } from "../schemas/errors.ts";
-import { splitNames } from "../schemas/pair.ts";
-import { type ExportFormat, writeRows } from "../stages/ingest/export.ts";
+import { attempt, InputError } from "../schemas/errors.ts";
+import type { DatasetExport } from "../stages/export/dataset.ts";
+import { claimFolder } from "../stages/export/folder.ts";
+import { openSieve } from "../stages/export/rows.ts";
+import { writeRows } from "../stages/ingest/export.ts";
 import { plural } from "../text/plural.ts";
 import { optional, store } from "./shared/flags.ts";
 import { findStored, readInOrder, type Stored } from "./shared/stored.ts";
 
-/** Marks a folder as an export's, whose files a later export may replace. */
-const marker = ".sunto-export";
+type Target = Pick<DatasetExport, "to" | "format" | "as" | "sieve">;
 
-function claimFolder(folder: string, names: readonly string[]): Effect.Effect<void, Problem> {
-  return attempt(async () => {
-    const taken = existsSync(join(folder, marker)) ? undefined : names.find((name) => existsSync(join(folder, name)));
-    if (taken) throw new InputError({ message: `${join(folder, taken)} exists already. Export --to another folder.` });
-    await mkdir(folder, { recursive: true });
-    await writeFile(join(folder, marker), "");
-  });
-}
+const exportSplits = Effect.fnUntraced(function* (from: Store, { id, result }: Stored, target: Target) {
+  const { exportDataset } = yield* attempt(() => import("../stages/export/dataset.ts"));
+  const [name, read] = [id.slice("split:".length), (table: Artifact) => readInOrder(from, id, table)];
+  const { isRecipe, rows } = yield* exportDataset(from, { ...target, name, split: result, read });
+  for (const [split, count] of Object.entries(rows)) {
+    console.log(`${join(target.to, `${split}.${target.format}`)}  ${plural(count, "row")}`);
+  }
+  if (isRecipe) console.error("This is a recipe: URLs, splits and hashes. For the text itself, export --as dataset.");
+});
 
-async function* inBatches(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
-  const batch: Row[] = [];
-  for await (const row of rows) if (batch.push(row) === 1000) yield batch.splice(0);
-  yield batch;
-}
-
-const exportTables = Effect.fnUntraced(function* (
-  from: Store,
-  { id, result }: Stored,
-  names: readonly string[],
-  { to, format }: { readonly to: string; readonly format: ExportFormat },
-) {
-  yield* claimFolder(
+const exportTables = Effect.fnUntraced(function* (from: Store, { id, result }: Stored, { to, format, sieve }: Target) {
+  const tables = Object.entries(result.outputs).map(([name, table]) => [`${name}.${format}`, table] as const);
+  const write = yield* claimFolder(
     to,
-    names.map((name) => `${name}.${format}`),
+    tables.filter(([, table]) => table.columns).map(([name]) => name),
   );
-  for (const name of names) {
-    const [table, file] = [result.outputs[name], join(to, `${name}.${format}`)];
-    const rows = yield* readInOrder(from, id, table);
-    const count = yield* attempt(() => writeRows(file, format, table.columns ?? [], inBatches(rows)));
-    console.log(`${file}  ${plural(count, "row")}`);
+  for (const [name, table] of tables) {
+    const { columns } = table;
+    if (!columns) continue;
+    const batches = sieve.batch(yield* readInOrder(from, id, table));
+    const count = yield* write(name, (path) => writeRows(path, format, columns, batches));
+    console.log(`${join(to, name)}  ${plural(count, "row")}`);
   }
 });
 
 const exportFolder = Effect.fnUntraced(function* (from: Store, folder: Artifact, to: string) {
-  yield* claimFolder(
-    to,
-    folder.files.map(({ name }) => name),
-  );
-  yield* attempt(() => cp(from.pathOf(folder), to, { recursive: true }));
+  const names = folder.files.map(({ name }) => name);
+  const write = yield* claimFolder(to, names);
+  for (const name of names) yield* write(name, (path) => cp(join(from.pathOf(folder), name), path));
   console.log(to);
 });
 
@@ -67,33 +55,45 @@ export const exportCommand = Command.make(
   {
     name: Argument.String("name").pipe(Argument.withDescription("A dataset's name or a stage's id")),
     to: Flag.String("to").pipe(Flag.withMetavar("DIR"), Flag.withDescription("The folder to write into")),
-    as: optional(Flag.Literals("as", ["dataset", "model"]), "What to write; by default what the name stands for"),
+    as: optional(
+      Flag.Literals("as", ["dataset", "recipe", "model"]),
+      "What to write; by default what the name stands for, and a recipe for a crawled dataset",
+    ),
     format: Flag.Literals("format", ["parquet", "csv", "jsonl"]).pipe(
       Flag.withDescription("The format of tables"),
       Flag.withDefault("parquet"),
     ),
     store,
   },
-  Effect.fnUntraced(function* (flags) {
-    const from = yield* openStore(flags.store, { create: false });
-    const isDataset = (yield* listLatest(from)).includes(`split:${flags.name}`);
-    const stored = yield* findStored(from, isDataset ? `split:${flags.name}` : flags.name);
-    const { outputs } = stored.result;
-    const tables = Object.keys(outputs).filter((name) => outputs[name].rows !== undefined);
-    const folder = Object.values(outputs).find((output) => output.rows === undefined);
+  Effect.fnUntraced(function* ({ name, to, as, format, store }) {
+    const from = yield* openStore(store, { create: false });
+    const stored = yield* findStored(
+      from,
+      (yield* listLatest(from)).includes(`split:${name}`) ? `split:${name}` : name,
+    );
+    const isDataset = stored.id.startsWith("split:");
+    const outputs = Object.values(stored.result.outputs);
+    const folder = outputs.find((output) => !output.columns);
 
-    if (flags.as === "model" && !outputs.model) {
-      return yield* new InputError({ message: `${flags.name} is no model. Name a stage such as train:MODEL:DATASET.` });
+    if (as === "model" && !stored.result.outputs.model) {
+      return yield* new InputError({ message: `${name} is no model. Name a stage such as train:MODEL:DATASET.` });
     }
-    if (folder && (flags.as !== "dataset" || tables.length === 0)) return yield* exportFolder(from, folder, flags.to);
-    // `datasets` refuses a split without rows.
-    const splits = splitNames.filter((name) => outputs[name]?.rows);
-    yield* exportTables(from, stored, stored.id.startsWith("split:") ? splits : tables, flags);
+    if (as === "recipe" && !isDataset) {
+      return yield* new InputError({ message: `${stored.id} is a stage. For a recipe, name a crawled dataset.` });
+    }
+    if (folder && (as !== "dataset" || !outputs.some((output) => output.columns))) {
+      return yield* exportFolder(from, folder, to);
+    }
+    const sieve = yield* openSieve(from);
+    const target = { to, format, sieve, as: as === "model" ? undefined : as };
+    yield* (isDataset ? exportSplits : exportTables)(from, stored, target);
+    if (sieve.forgotten > 0) console.error(`Left out ${plural(sieve.forgotten, "forgotten row")}.`);
   }),
 ).pipe(
-  Command.withDescription("Copy a dataset, a model or a stage's tables out of the store"),
+  Command.withDescription("Copy a dataset, its recipe, a model or a stage's tables out of the store"),
   Command.withExamples([
-    { command: "pipeline export fanpage --to data/ --format csv", description: "A dataset's splits" },
+    { command: "pipeline export fanpage --to recipe/", description: "A crawled dataset's URLs, splits and hashes" },
+    { command: "pipeline export fanpage --to data/ --as dataset --format csv", description: "Its text" },
     { command: "pipeline export train:it5:fanpage --to model/", description: "A model that transformers opens" },
   ]),
 );

@@ -27,6 +27,12 @@ const folderOf = (store: Store, key: Key): string => store.path("results", key.w
 const fileOf = (store: Store, key: Key): string => `${folderOf(store, key)}/${key.code}.json`;
 const latestFile = (store: Store, id: string): string => store.path("latest", `${encodeURIComponent(id)}.json`);
 
+/** The result under a key's name, as a run's record gives it. Its files may be gone. */
+export function findByKey(store: Store, name: string): Effect.Effect<Result | undefined, Problem> {
+  const [work, code] = name.split("-");
+  return readJson<Result>(fileOf(store, { work, code }));
+}
+
 export function isWhole(store: Store, result: Result | undefined): result is Result {
   return result !== undefined && Object.values(result.outputs).every((artifact) => store.holds(artifact));
 }

@@ -1,12 +1,14 @@
 /** From a table of archived pages to a dataset: `extract:NAME`, then `ingest:NAME`. */
-import { type Output, step, type Wire } from "../engine/pipeline.ts";
+import { step, type Wire } from "../engine/pipeline.ts";
 import type { TablePort } from "../engine/ports.ts";
 import type { CrawlSelection } from "../schemas/crawl.ts";
 import type { Site } from "../schemas/layout.ts";
 import type { Page } from "../schemas/page.ts";
 import type { Pair, Rejected } from "../schemas/pair.ts";
 import { ingestPagesStage } from "../stages/extract/ingest.ts";
+import type { ExtractedPage } from "../stages/extract/rows.ts";
 import { extractStage } from "../stages/extract/stage.ts";
+import type { Table } from "./parts.ts";
 
 export interface ExtractionOptions extends Partial<Pick<CrawlSelection, "topics" | "from" | "until">> {
   /** By name: the crawled site, or every known one. A page takes the layout of the site whose hosts it is on. */
@@ -21,11 +23,11 @@ export function extractionSteps(
   name: string,
   pages: Wire<TablePort<Page>>,
   { layouts, asPublished = false, language = null, topics = [], from = null, until = null, shards }: ExtractionOptions,
-): { pairs: Output<TablePort<Pair>>; rejected: Output<TablePort<Rejected>> } {
+): { articles: Table<ExtractedPage>; pairs: Table<Pair>; rejected: Table<Rejected> } {
   const sites = listLayouts(layouts);
   const { articles } = step(extractStage, [name], { pages }, { sites }).outputs;
   const settings = { sites, asPublished, language, topics, from, until };
-  return step(ingestPagesStage, [name], { articles }, settings, { shards }).outputs;
+  return { articles, ...step(ingestPagesStage, [name], { articles }, settings, { shards }).outputs };
 }
 
 /** A page takes the first site whose hosts it is on, so the user's own, which the settings list last, come first. */

@@ -1,4 +1,4 @@
-/** Where a dataset's pairs come from: tables, saved pages or a crawled site. */
+/** Where a dataset's pairs come from: tables, saved pages, a crawled site or a recipe. */
 import { step, type Wire } from "../engine/pipeline.ts";
 import type { TablePort } from "../engine/ports.ts";
 import { isBundled } from "../schemas/crawl.ts";
@@ -8,7 +8,11 @@ import type { Assignment, Pair, Rejected } from "../schemas/pair.ts";
 import { suggest } from "../schemas/suggestions.ts";
 import { dataSource } from "../stages/ingest/source.ts";
 import { ingest } from "../stages/ingest/stage.ts";
+import { compare } from "../stages/recipe/compare.ts";
+import { confineSite, findRecipe, readRecipe } from "../stages/recipe/manifest.ts";
+import { listRecipeFiles, recipeStage } from "../stages/recipe/stage.ts";
 import type { SplitRule } from "../stages/split/assignment.ts";
+import { inherit } from "../stages/split/inherit.ts";
 import type { Config, DatasetConfig } from "./config.ts";
 import { type CrawlRequest, crawlSteps, isPageSource, savedPageSteps } from "./crawl.ts";
 import { extractionSteps } from "./extraction.ts";
@@ -44,6 +48,23 @@ function fromSite(name: string, siteName: string, dataset: DatasetConfig, config
   return { ...read, filtered: !asPublished || (site.published?.filtered ?? true) };
 }
 
+/** A recipe's rows have passed the filter and the search for near duplicates, so neither drops any again. */
+function fromRecipe(name: string, folder: string, dataset: DatasetConfig, config: Config): Origin {
+  const recipe = readRecipe(folder);
+  const site = confineSite(folder, recipe, config.sites);
+  const data = dataSource(name, { files: listRecipeFiles(folder, recipe) });
+  const { expected, candidates: urls } = step(recipeStage, [name], { data }, recipe).outputs;
+
+  const { shards = recipe.shards, language = recipe.language } = dataset;
+  const own = { ...config.crawl, ...dataset.crawl };
+  const request = { ...requestFor(name, site, { shards }, config), urls };
+  const { pages, aliases } = crawlSteps(name, site, { ...own, render: own.render && recipe.render }, request);
+  const layouts = { [recipe.siteName]: site };
+  const read = extractionSteps(name, pages, { layouts, asPublished: recipe.asPublished, language, shards });
+  const { assigned } = step(compare, [name], { expected, aliases, ...read }, {}).outputs;
+  return { ...read, filtered: false, assigned: { recipe: assigned }, rule: { nearDuplicate: null } };
+}
+
 function fromSavedPages(name: string, path: string, dataset: DatasetConfig, config: Config): Origin {
   const { pages } = savedPageSteps(name, path, dataset.shards);
   const { asPublished, sites: layouts } = config;
@@ -56,13 +77,28 @@ function fromTables(name: string, dataset: DatasetConfig): Origin {
   return { ...step(ingest, [name], { data }, { clean: true, ...dataset }, { shards }).outputs, filtered: false };
 }
 
-export function readOrigin(name: string, dataset: DatasetConfig, config: Config): Origin {
+function findPairs(name: string, dataset: DatasetConfig, config: Config): Origin {
   const { site, source } = dataset;
   if (site !== undefined && (source !== undefined || dataset.files)) {
     const remedy = `Keep one, or give the crawl another name: --crawl OTHER=${site}.`;
     throw new InputError({ message: `datasets.${name} has both a site and a source. ${remedy}` });
   }
   if (site !== undefined) return fromSite(name, site, dataset, config);
+  const recipe = source && findRecipe(source);
+  if (recipe) return fromRecipe(name, recipe, dataset, config);
   if (source !== undefined && isPageSource(source)) return fromSavedPages(name, source, dataset, config);
   return fromTables(name, dataset);
+}
+
+export function readOrigin(name: string, dataset: DatasetConfig, config: Config): Origin {
+  const [origin, { inheritSplits }] = [findPairs(name, dataset, config), dataset];
+  if (inheritSplits === undefined) return origin;
+  const location = typeof inheritSplits === "string" ? { source: inheritSplits } : inheritSplits;
+  if (location.source === undefined && !location.files) {
+    throw new InputError({ message: `datasets.${name}.inheritSplits names no dataset. Give it a source, or files.` });
+  }
+  const data = dataSource(`${name}.inheritSplits`, location);
+  const { pairs: published } = step(ingest, [name, "published"], { data }, { clean: true, ...location }).outputs;
+  const { assigned } = step(inherit, [name], { pairs: origin.pairs, published }, {}).outputs;
+  return { ...origin, assigned: { ...origin.assigned, inherited: assigned } };
 }

@@ -1,0 +1,82 @@
+/**
+ * Finds the texts that a text shares passages with, even where one is only a part of the other. Only letters and digits
+ * count, so a scraper's lost spaces do not. Passages are sampled by their hash, as in Broder (1997).
+ */
+import { mix } from "./random.ts";
+
+const passageLength = 24;
+/** One passage in 16 is sampled, which leaves 28 bits of its hash. A double has 25 more for the text's index. */
+const [sampleBits, indexRange] = [4, 2 ** 25];
+/** A passage in more texts than this is a site's boilerplate. */
+const mostHolders = 20;
+const leastShared = 3;
+
+const base = 0x01000193;
+const leavingWeight = Array.from({ length: passageLength }).reduce((power: number) => Math.imul(power, base), 1);
+
+function samplePassages(text: string): Set<number> {
+  const letters = text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, "");
+  const sample = new Set<number>();
+  for (let [at, rolling] = [0, 0]; at < letters.length; at++) {
+    const leaving = at < passageLength ? 0 : Math.imul(letters.charCodeAt(at - passageLength), leavingWeight);
+    rolling = (Math.imul(rolling, base) + letters.charCodeAt(at) - leaving) | 0;
+    const hash = mix(rolling);
+    if (at >= passageLength - 1 && hash % 2 ** sampleBits === 0) sample.add(hash >>> sampleBits);
+  }
+  return sample;
+}
+
+/** It takes about half a byte for each letter added, and twice that while it grows. */
+export class PassageIndex {
+  #entries = new Float64Array(1024);
+  #count = 0;
+  #sorted = true;
+  readonly #sizes: number[] = [];
+
+  /** Returns the text's index: 0 for the first, and so on. */
+  add(text: string): number {
+    const sample = samplePassages(text);
+    if (this.#count + sample.size > this.#entries.length) {
+      const grown = new Float64Array(2 * (this.#count + sample.size));
+      grown.set(this.#entries);
+      this.#entries = grown;
+    }
+    for (const hash of sample) this.#entries[this.#count++] = hash * indexRange + this.#sizes.length;
+    this.#sorted = false;
+    return this.#sizes.push(sample.size) - 1;
+  }
+
+  /** `share` estimates how much of the shorter text is in the other. Texts of under about 100 letters may be missed. */
+  find(text: string): { index: number; share: number }[] {
+    const entries = this.#entries.subarray(0, this.#count);
+    if (!this.#sorted) entries.sort();
+    this.#sorted = true;
+    const [sample, shared] = [samplePassages(text), new Map<number, number>()];
+    for (const hash of sample) {
+      const first = findFirst(entries, hash * indexRange);
+      const end = (hash + 1) * indexRange;
+      if (entries[first + mostHolders] < end) continue;
+      for (let at = first; entries[at] < end; at++) {
+        const index = entries[at] - hash * indexRange;
+        shared.set(index, (shared.get(index) ?? 0) + 1);
+      }
+    }
+    return [...shared]
+      .filter(([, count]) => count >= leastShared)
+      .map(([index, count]) => ({ index, share: count / Math.min(sample.size, this.#sizes[index]) }));
+  }
+}
+
+/** The first position whose value is at least `least`. */
+function findFirst(sorted: Float64Array, least: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
