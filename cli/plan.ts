@@ -14,7 +14,10 @@ export const planCommand = Command.make(
   pipelineFlags,
   Effect.fnUntraced(function* (flags) {
     const { selection } = yield* readRequest(flags);
-    const stages = yield* planRun(yield* surveyRun(yield* openWorkspace(flags, { write: false }), selection));
+    const [workspace, obstacles] = [yield* openWorkspace(flags, { write: false }), new Set<string>()];
+    const pins = { ...workspace.pins, onUnreachable: ({ message }: Error) => obstacles.add(message) };
+    const stages = yield* planRun(yield* surveyRun({ ...workspace, pins }, selection));
+    for (const message of obstacles) console.error(`A run would stop here: ${message}`);
     if (flags.json) return console.log(JSON.stringify({ run: null, report: null, stages }, null, 2));
 
     const rows = stages

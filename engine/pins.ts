@@ -2,12 +2,14 @@
 import * as Effect from "effect/Effect";
 import * as Semaphore from "effect/Semaphore";
 import { readJson, writeJson } from "../artifacts/files.ts";
-import { type Repo, resolveCommit } from "../artifacts/hub/client.ts";
+import { isUnreachable, type Repo, resolveCommit } from "../artifacts/hub/client.ts";
 import { InputError, type Problem } from "../schemas/errors.ts";
 
 export interface Pins {
   get<A>(name: string): A | undefined;
   set(name: string, value: unknown): Effect.Effect<void, Problem>;
+  /** For a plan, which fetches nothing: a repository that cannot be had is told here, and its commit is "unknown". */
+  readonly onUnreachable?: (problem: Problem) => void;
 }
 
 interface LockFile {
@@ -54,8 +56,15 @@ export const pinCommit = Effect.fnUntraced(function* (
   const name = `hf:${repo.type}s/${repo.name}@${revision}`;
   const pinned = pins.get<string>(name);
   if (pinned) return pinned;
-  const commit = yield* resolveCommit(repo, revision);
-  yield* check(commit);
+  const commit = yield* resolveCommit(repo, revision).pipe(
+    Effect.tap(check),
+    Effect.catch((problem) => {
+      if (!pins.onUnreachable || !isUnreachable(problem)) return Effect.fail(problem);
+      pins.onUnreachable(problem);
+      return Effect.undefined;
+    }),
+  );
+  if (!commit) return "unknown";
   yield* pins.set(name, commit);
   return commit;
 });

@@ -7,7 +7,16 @@ import type * as Effect from "effect/Effect";
 import { attempt, InputError, type Problem, WorkError } from "../../schemas/errors.ts";
 import * as cache from "./cache.ts";
 import { fetchBlob } from "./download.ts";
-import { describeRepo, findEndpoint, isOffline, persist, refuseGated, refuseOffline, request } from "./requests.ts";
+import {
+  describeRepo,
+  findEndpoint,
+  isOffline,
+  persist,
+  Refusal,
+  refuseGated,
+  refuseOffline,
+  request,
+} from "./requests.ts";
 
 export type Repo = cache.Repo;
 export type RepoFile = { readonly path: string; readonly size: number };
@@ -15,6 +24,9 @@ export type OnProgress = (doneBytes: number, totalBytes: number) => void;
 
 const isCommit = (text: unknown): text is string => typeof text === "string" && /^[0-9a-f]{40}$/.test(text);
 const staysInside = (path: string): boolean => path.split(/[/\\]/).every((part) => !/^\.{0,2}$/.test(part));
+
+/** Whether the Hub withheld a repository or did not answer, which says nothing of what the repository holds. */
+export const isUnreachable = (problem: Problem): boolean => problem instanceof Refusal || problem instanceof WorkError;
 
 /** The commit that a branch or tag names now or, offline, when it was last looked up. */
 export function resolveCommit(repo: Repo, revision = "main"): Effect.Effect<string, Problem> {

@@ -10,19 +10,25 @@ const tokenRemedy = "set HF_TOKEN to a token that may read it (or run `hf auth l
 /** A failure that another try may get past. */
 export class Interruption extends Error {}
 
+/** The Hub, or HF_HUB_OFFLINE, withholds a repository. */
+export class Refusal extends InputError {}
+
+/** An endpoint that gave no answer however often it was asked. Until it answers, each request gets one try. */
+let silentEndpoint: string | undefined;
+
 export const findEndpoint = (): string => (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
 export const isOffline = (): boolean => /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? "");
 export const describeRepo = (repo: Repo): string => `the ${repo.type} ${repo.name}`;
 
 export function refuseOffline(what: string): InputError {
-  return new InputError({
+  return new Refusal({
     message: `HF_HUB_OFFLINE is set, and the Hub cache lacks ${what}. Run once with a network and without that variable.`,
   });
 }
 
 export function refuseGated(repo: Repo): InputError {
   const page = `${findEndpoint()}/${repo.type === "dataset" ? "datasets/" : ""}${repo.name}`;
-  return new InputError({
+  return new Refusal({
     message: `The ${repo.type} ${repo.name} is gated. Accept its terms at ${page}, then ${tokenRemedy}.`,
   });
 }
@@ -43,6 +49,7 @@ export async function request(repo: Repo, url: string, init: RequestInit): Promi
   const token = await readToken();
   if (token && url.startsWith(`${findEndpoint()}/`)) headers.set("authorization", `Bearer ${token}`);
   const response = await fetch(url, { ...init, headers });
+  silentEndpoint = undefined;
   if (response.ok) return response;
 
   await response.body?.cancel();
@@ -55,7 +62,7 @@ export async function request(repo: Repo, url: string, init: RequestInit): Promi
       message: `The ${repo.type} ${repo.name} has no such revision. Check the branch, tag or commit, also in pipeline.lock.`,
     });
   }
-  throw new InputError({
+  throw new Refusal({
     message:
       `${findEndpoint()} refused ${describeRepo(repo)} (HTTP ${status}): it does not exist, or it is private. ` +
       `Check the name; if it is private, ${tokenRemedy}.`,
@@ -78,7 +85,8 @@ export async function persist<A>(
       const cause = error instanceof TypeError ? error.cause : error instanceof Interruption ? error : undefined;
       if (!(cause instanceof Error)) throw error;
       if (measureProgress() > furthest) [furthest, failures] = [measureProgress(), 0];
-      if (failures === retryDelays.length) {
+      if (failures === retryDelays.length || silentEndpoint === findEndpoint()) {
+        if (error instanceof TypeError) silentEndpoint = findEndpoint();
         throw new WorkError({
           message:
             `Could not get ${what} from ${findEndpoint()}: ${cause.message || "no connection"}. ` +

@@ -1,4 +1,5 @@
 /** What differs between the tokenizers of the model families, as data. The steps are those of transformers' classes. */
+import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../schemas/errors.ts";
 import type { Json } from "../files.ts";
 import { MBART_50_CODES, MBART_CODES } from "./languages.ts";
@@ -112,8 +113,20 @@ export const FAMILIES = { t5, bart, mbart, mbart50, marian, pegasus };
 const BY_NAME = new Map(Object.entries({ ...FAMILIES, mt5: t5, roberta: bart }));
 
 /** A class that runs the steps in tokenizer.json, whatever they are. */
-export const isGeneric = (className: unknown): boolean =>
-  /^(PreTrainedTokenizer|TokenizersBackend)/.test(`${className}`);
+const isGeneric = (className: unknown): boolean => /^(PreTrainedTokenizer|TokenizersBackend)/.test(`${className}`);
+
+/**
+ * transformers runs its class's steps, whatever a converter wrote in tokenizer.json. But a T5 file without
+ * SentencePiece's character map, such as IT5's, was not converted: its model was trained with the steps that it lists.
+ * Those are then given as `file` itself.
+ */
+export function chooseSteps(family: Family, config: Json, file: Steps): Steps {
+  const normalizers = (file.normalizer?.normalizers ?? [file.normalizer ?? []].flat()) as Json[];
+  const map = normalizers.filter((step) => step.type === "Precompiled");
+  const usual = family.steps(map, config);
+  const isUsual = normalizers.length === 0 && isDeepStrictEqual(file.pre_tokenizer, usual.pre_tokenizer);
+  return isGeneric(config.tokenizer_class) || (family === t5 && map.length === 0 && !isUsual) ? file : usual;
+}
 
 /** By the `tokenizer_class` of a model's configs, else by its `model_type`. */
 export function findFamily(model: string, config: Json): Family {

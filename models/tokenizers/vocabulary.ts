@@ -1,9 +1,9 @@
 /** A tokenizer's pieces and the means to find them in text, whichever files they came from. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { blame, type Json, readJson } from "../files.ts";
+import { blame, readJson } from "../files.ts";
 import type { AddedToken } from "./added.ts";
-import { FAMILIES, isGeneric, type Steps } from "./families.ts";
+import { chooseSteps, FAMILIES, type Steps } from "./families.ts";
 import type { TokenizerFiles } from "./files.ts";
 import { createListedMerges } from "./merges.ts";
 import { createCutter, createProcessor, readSentencePiece } from "./sentencepiece.ts";
@@ -63,12 +63,7 @@ function interpretFile(library: Library, file: TokenizerFile, { family, config }
   const { vocab, merges, unk_id, type = merges ? "BPE" : "Unigram" } = file.model;
   const expected = family === FAMILIES.bart ? "BPE" : "Unigram";
   if (type !== expected) throw new Error(`its model is ${type}, where ${family.className} needs ${expected}`);
-  const normalizers = (file.normalizer?.normalizers ?? [file.normalizer]) as (Json | null)[];
-  const map = normalizers.filter((step): step is Json => step?.type === "Precompiled");
-  // transformers runs its class's steps, whatever a converter wrote. But a T5 file without SentencePiece's character
-  // map, such as IT5's, was not converted: its model was trained with the steps that it lists.
-  const ownSteps = isGeneric(config.tokenizer_class) || (family === FAMILIES.t5 && map.length === 0);
-  const steps = ownSteps ? file : family.steps(map, config);
+  const steps = chooseSteps(family, config, file);
   const added = file.added_tokens ?? [];
   if (Array.isArray(vocab))
     return { ...assemble(library, steps, numberPieces(vocab), createUnigram(vocab), unk_id), added };

@@ -5,27 +5,54 @@ import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import { readJson } from "../../artifacts/files.ts";
 import { hashValue } from "../../artifacts/hashes.ts";
-import { downloadFiles, listRepoFiles, type Repo } from "../../artifacts/hub/client.ts";
+import { downloadFiles, listRepoFiles, type Repo, type RepoFile } from "../../artifacts/hub/client.ts";
 import { pinCommit } from "../../engine/pins.ts";
 import type { Resolved, Source, SourceTools } from "../../engine/pipeline.ts";
 import { checkModelConfig, readModelInfo } from "../../models/config.ts";
+import { chooseWeights, isIndex, listShards } from "../../models/containers/files.ts";
+import { findTokenizerFiles } from "../../models/tokenizers/files.ts";
 import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
 import { Model } from "./ports.ts";
 
-/** Weights, configs and tokenizers; not other frameworks' copies of the weights, nor a trainer's state. */
-const isModelFile = (name: string): boolean =>
-  /^(model[\w-]*\.safetensors|[^/]+\.(json|model|spm|txt))$/.test(name) && !/results|state|predictions/.test(name);
+const CONFIGS = ["config.json", "generation_config.json"];
+
+/**
+ * Of the `available` files, the configs, the tokenizer and one copy of the weights. `folder` needs to hold only the
+ * configs and the index of shards.
+ */
+async function chooseFiles(folder: string, available: readonly string[], model: string): Promise<string[]> {
+  const weights = [chooseWeights(model, available), ...(await listShards(folder, available, model))];
+  const { names } = await findTokenizerFiles(folder, available, model);
+  return [...new Set([...CONFIGS.filter((name) => available.includes(name)), ...names, ...weights])].sort();
+}
 
 const resolveFolder = Effect.fnUntraced(function* (
   folder: string,
   { hashes }: SourceTools,
 ): Effect.fn.Return<Resolved<string>, Problem> {
   yield* readModelInfo(folder);
-  const names = (yield* attempt(() => readdir(folder))).filter(isModelFile).sort();
+  const names = yield* attempt(async () => chooseFiles(folder, await readdir(folder), folder));
   const paths = names.map((name) => join(folder, name));
-  const bytes = paths.reduce((sum, path) => sum + statSync(path).size, 0);
+  const bytes = yield* attempt(async () => paths.reduce((sum, path) => sum + statSync(path).size, 0));
   const hash = hashValue([names, yield* Effect.forEach(paths, hashes.of)]);
   return { hash, fetch: () => Effect.succeed({ place: folder, bytes }) };
+});
+
+/** What a model needs from its repository. It downloads no weights, and fails if the model cannot be run. */
+const listNeeded = Effect.fnUntraced(function* (
+  repo: Repo,
+  commit: string,
+): Effect.fn.Return<readonly RepoFile[], Problem> {
+  const folder = yield* downloadFiles(repo, commit, ["config.json"]);
+  const config = yield* readJson(join(folder, "config.json"));
+  yield* attempt(async () => checkModelConfig(repo.name, config));
+  const files = yield* listRepoFiles(repo, commit);
+  const available = files.map(({ path }) => path);
+  const weights = yield* attempt(async () => chooseWeights(repo.name, available));
+  const guides = available.filter((path) => path === "tokenizer_config.json" || (path === weights && isIndex(path)));
+  yield* downloadFiles(repo, commit, guides);
+  const needed = yield* attempt(() => chooseFiles(folder, available, repo.name));
+  return files.filter(({ path }) => needed.includes(path));
 });
 
 const resolveRepo = Effect.fnUntraced(function* (
@@ -33,14 +60,9 @@ const resolveRepo = Effect.fnUntraced(function* (
   revision: string | undefined,
   { pins }: SourceTools,
 ): Effect.fn.Return<Resolved<string>, Problem> {
-  const checkConfig = Effect.fnUntraced(function* (commit: string) {
-    const folder = yield* downloadFiles(repo, commit, ["config.json"]);
-    const config = yield* readJson(join(folder, "config.json"));
-    yield* attempt(async () => checkModelConfig(repo.name, config));
-  });
-  const commit = yield* pinCommit(pins, repo, revision, checkConfig);
+  const commit = yield* pinCommit(pins, repo, revision, (commit) => Effect.asVoid(listNeeded(repo, commit)));
   const fetch = Effect.fnUntraced(function* (progress: (share: number) => void) {
-    const files = (yield* listRepoFiles(repo, commit)).filter(({ path }) => isModelFile(path));
+    const files = yield* listNeeded(repo, commit);
     const paths = files.map(({ path }) => path);
     const place = yield* downloadFiles(repo, commit, paths, (done, total) => progress(done / total));
     return { place, bytes: files.reduce((sum, { size }) => sum + size, 0) };

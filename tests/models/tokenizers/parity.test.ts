@@ -23,7 +23,7 @@ describe("tokenizers", needsPeers, () => {
     marian: describeAs("marian"),
     "marian with merges": describeAs("marian"),
   };
-  const [it5, merged] = [scratchFolder(), describeAs("mbart")];
+  const [it5, it5Copy, merged] = [describeAs("t5", "T5Tokenizer"), describeAs("t5"), describeAs("mbart")];
   const [resaved, copied, scratch] = [Object.keys(published), Object.keys(published), SCRATCH].map((names) =>
     Object.fromEntries(names.map((name) => [name, scratchFolder()])),
   );
@@ -51,7 +51,9 @@ describe("tokenizers", needsPeers, () => {
 
     const tokenize = (folder, settings = {}) => ["tokenize", { folder, texts, limit: 12, ...settings }];
     const runPieces = (folder, name) => ["run_pieces", { path: join(folder, name), texts: news }];
+    await copyTokenizer(it5, it5Copy, { maxSourceTokens: 100 });
     const tasks = {
+      "copied it5": tokenize(it5Copy),
       it5: ["run_file", { folder: it5, texts }],
       "mbart pieces": runPieces(published.mbart, "sentencepiece.bpe.model"),
       "merged pieces": runPieces(merged, "sentencepiece.bpe.model"),
@@ -104,7 +106,11 @@ describe("tokenizers", needsPeers, () => {
     });
   }
 
-  test("IT5's recipe runs the steps in its tokenizer.json", () => assertSame(it5, texts, theirs.it5));
+  test("IT5's recipe runs the steps in its tokenizer.json, and so does transformers with our copy", async () => {
+    await assertSame(it5, texts, theirs.it5);
+    assert.deepEqual(theirs["copied it5"].whole, theirs.it5.whole);
+    await assertSame(it5Copy, texts, theirs["copied it5"]);
+  });
 
   test("mBART's ids are SentencePiece's plus 1, and Pegasus's plus 103", async () => {
     for (const [name, folder, shift, frame] of [

@@ -34,10 +34,15 @@ def train_merges(folder, corpus):
 
 
 def train_marian(folder, source, target, codes, **settings):
+    train_pieces(f"{folder}/source.spm", source, **settings)
+    train_pieces(f"{folder}/target.spm", target, **settings)
+    number_marian(folder, codes)
+
+
+def number_marian(folder, codes):
     """As in OPUS-MT, the ids are neither model's, and vocab.json lacks some of their pieces."""
     pieces = set()
-    for name, corpus in [("source.spm", source), ("target.spm", target)]:
-        train_pieces(f"{folder}/{name}", corpus, **settings)
+    for name in ["source.spm", "target.spm"]:
         model = sentencepiece.SentencePieceProcessor(f"{folder}/{name}")
         pieces |= {model.id_to_piece(id) for id in range(3, len(model) - 5)}
     write(f"{folder}/vocab.json", {piece: id for id, piece in enumerate(["</s>", "<unk>", *codes, *sorted(pieces), "<pad>"])})
