@@ -44,7 +44,8 @@ function describeValues(before: unknown, after: unknown, path: string): string[]
   }
   const show = (value: unknown): string =>
     value == null ? "unset" : typeof value === "string" && /^\S+$/.test(value) ? value : JSON.stringify(value);
-  return [`${path}: ${show(before)} → ${show(after)}`];
+  const change = `${show(before)} → ${show(after)}`;
+  return [change.length > 200 ? `${path} changed` : `${path}: ${change}`];
 }
 
 export function listSome(names: readonly string[]): string {

@@ -3,6 +3,12 @@ import type { Pipeline } from "../engine/pipeline.ts";
 import type { Config } from "./config.ts";
 import { datasets } from "./datasets.ts";
 import { finetune } from "./finetune.ts";
+import { italian } from "./italian.ts";
 
 /** `full` is every experiment that Sunto has. */
-export const catalogue: Readonly<Record<string, (config: Config) => Pipeline>> = { datasets, finetune, full: finetune };
+export const catalogue: Readonly<Record<string, (config: Config) => Pipeline>> = {
+  datasets,
+  finetune,
+  italian,
+  full: italian,
+};

@@ -4,6 +4,7 @@ import * as Struct from "effect/Struct";
 import { CrawlOptions, defaultCrawlOptions } from "../schemas/crawl.ts";
 import { Site } from "../schemas/layout.ts";
 import { Count } from "../schemas/numbers.ts";
+import { Language } from "../schemas/pair.ts";
 import { RougeSettings } from "../schemas/rouge.ts";
 import { FilterSettings } from "../stages/filter/stage.ts";
 import { DataLocation } from "../stages/ingest/source.ts";
@@ -13,6 +14,7 @@ import { Generation } from "../stages/predict/stage.ts";
 import { SplitRule } from "../stages/split/assignment.ts";
 import { Shape } from "../stages/train/scratch.ts";
 import { TrainSettings } from "../stages/train/stage.ts";
+import { TranslateSettings } from "../stages/translate/stage.ts";
 import { defaultNodeBudget } from "../text/oracles.ts";
 import { builtInCrawls } from "./sites/crawls.ts";
 import { fanpageLayout, ilpostLayout } from "./sites/layouts.ts";
@@ -37,6 +39,9 @@ const Dataset = partial({
   crawl: partial(CrawlOptions.fields),
   /** A published dataset. A pair whose text it holds takes the split that it has there. */
   inheritSplits: Schema.Union([Schema.String, Tables]),
+  /** A seeded choice of so many rows, before anything else is done with them. */
+  sample: Cap,
+  translateTo: Schema.NullOr(Language),
   testOnly: Schema.Boolean,
   shards: Count.check(Schema.isLessThanOrEqualTo(1024)),
   filter: partial(Filter.fields),
@@ -44,14 +49,22 @@ const Dataset = partial({
 });
 export type DatasetConfig = typeof Dataset.Type;
 
-const Model = partial({
+const ModelOrigin = {
   source: Schema.String,
   revision: Schema.String,
   /** In place of a source: the shape of a new model. */
   scratch: Shape,
-  evaluateOnly: Schema.Boolean,
+  /** Pairs that it learns from first, outside the experiment. */
+  trainOn: Schema.String,
   train: partial(Train.fields),
   generate: Generation,
+};
+
+const Model = partial({
+  ...ModelOrigin,
+  evaluateOnly: Schema.Boolean,
+  /** The language that it summarizes in. It is not trained, and text is translated for it. */
+  pivot: Language,
 });
 export type ModelConfig = typeof Model.Type;
 
@@ -59,6 +72,13 @@ export const Config = Schema.Struct({
   seed: Schema.Int,
   datasets: Schema.Record(Schema.String, Dataset),
   models: Schema.Record(Schema.String, Model),
+  /** By language pair, such as es-it. */
+  translators: Schema.Record(Schema.String, Schema.Union([Schema.String, partial(ModelOrigin)])),
+  /** null follows `asPublished`. */
+  translate: Schema.Struct({
+    unit: Schema.NullOr(Schema.Literals(["sentence", "text"])),
+    flagged: Schema.NullOr(TranslateSettings.fields.flagged),
+  }),
   sites: Schema.Record(Schema.String, Site),
   crawl: CrawlOptions,
   asPublished: Schema.Boolean,
@@ -88,6 +108,8 @@ export const defaults: Config = {
   seed: 42,
   datasets: {},
   models: {},
+  translators: {},
+  translate: { unit: null, flagged: null },
   sites: {
     ilpost: { ...builtInCrawls.ilpost, ...ilpostLayout },
     fanpage: { ...builtInCrawls.fanpage, ...fanpageLayout },

@@ -1,21 +1,54 @@
-/** `datasets`: each corpus is read, filtered for abstractiveness, split, and measured. */
+/** `datasets`: each corpus is read, translated if need be, filtered for abstractiveness, split, and measured. */
 import { type Pipeline, step } from "../engine/pipeline.ts";
+import { InputError } from "../schemas/errors.ts";
+import type { Pair } from "../schemas/pair.ts";
 import { filter } from "../stages/filter/stage.ts";
 import { fingerprint } from "../stages/split/fingerprint.ts";
 import { split } from "../stages/split/stage.ts";
 import { measure } from "../stages/statistics/measure.ts";
 import { statistics } from "../stages/statistics/stage.ts";
+import { subset } from "../stages/subset/stage.ts";
+import { translate } from "../stages/translate/stage.ts";
 import type { Config, DatasetConfig } from "./config.ts";
+import { quoteDatasets } from "./landro/tables.ts";
 import { readOrigin } from "./origins.ts";
-import type { Corpus } from "./parts.ts";
+import type { Corpus, Table } from "./parts.ts";
 import { reportOn } from "./report.ts";
+import { createTranslators, type Translators } from "./translators.ts";
 
-function buildCorpus(name: string, dataset: DatasetConfig, config: Config): Corpus {
+function translateRows(
+  name: string,
+  rows: Table<Pair>,
+  dataset: DatasetConfig,
+  translators: Translators,
+  config: Config,
+) {
+  const { language, translateTo } = dataset;
+  if (!translateTo || translateTo === language) return undefined;
+  if (!language) {
+    throw new InputError({
+      message: `datasets.${name}.translateTo needs the language to translate from. Set datasets.${name}.language.`,
+    });
+  }
+  const { model, settings } = translators(language, translateTo);
+  const flagged = config.translate.flagged ?? (config.asPublished ? "keep" : "reject");
+  return step(translate, [name], { model, pairs: rows }, { ...settings, fields: "both", flagged }).outputs;
+}
+
+function buildCorpus(name: string, dataset: DatasetConfig, translators: Translators, config: Config): Corpus {
   const { testOnly = false } = dataset;
   const read = readOrigin(name, dataset, config);
+  const choice = dataset.sample && { maxRows: dataset.sample, setting: `datasets.${name}.sample`, seed: config.seed };
+  const { pairs } = choice ? step(subset, [name], read, choice).outputs : read;
+  const translated = translateRows(name, pairs, dataset, translators, config);
 
   const { enabled, threshold } = { ...config.filter, ...dataset.filter };
-  const filtered = step(filter, [name], { rows: read.pairs }, { enabled: enabled ?? read.filtered, threshold }).outputs;
+  const filtered = step(
+    filter,
+    [name],
+    { rows: translated?.pairs ?? pairs },
+    { enabled: enabled ?? read.filtered, threshold },
+  ).outputs;
 
   const { fingerprints } = step(fingerprint, [name], { rows: filtered.kept }, {}).outputs;
   const rule = { ...config.split, ...read.rule, ...dataset.split, testOnly };
@@ -27,15 +60,20 @@ function buildCorpus(name: string, dataset: DatasetConfig, config: Config): Corp
   ).outputs;
 
   const { measures } = step(measure, [name], { rows: filtered.kept }, {}).outputs;
-  const rejected = { ingest: read.rejected, filter: filtered.rejected, split: splits.rejected };
+  const rejected = {
+    ingest: read.rejected,
+    ...(translated && { translate: translated.rejected }),
+    filter: filtered.rejected,
+    split: splits.rejected,
+  };
   const figures = step(statistics, [name], { ...splits, measures, rejected }, {}).outputs;
-  return { name, testOnly, splits, figures };
+  return { name, testOnly, language: dataset.translateTo ?? dataset.language, splits, figures };
 }
 
-export function buildCorpora(config: Config): Corpus[] {
-  return Object.entries(config.datasets).map(([name, dataset]) => buildCorpus(name, dataset, config));
+export function buildCorpora(config: Config, translators: Translators): Corpus[] {
+  return Object.entries(config.datasets).map(([name, dataset]) => buildCorpus(name, dataset, translators, config));
 }
 
 export function datasets(config: Config): Pipeline {
-  return reportOn(config, buildCorpora(config));
+  return reportOn(config, buildCorpora(config, createTranslators(config)), quoteDatasets(config));
 }

@@ -1,26 +1,47 @@
 /** The last step of every built-in pipeline. */
 import { type Pipeline, step } from "../engine/pipeline.ts";
 import { splitNames } from "../schemas/pair.ts";
+import type { Comparison, Quote } from "../stages/report/published.ts";
 import { report } from "../stages/report/stage.ts";
 import type { Config } from "./config.ts";
-import type { Corpus, Entry } from "./parts.ts";
+import type { Corpus, ScoredCell } from "./parts.ts";
 
-export function reportOn(config: Config, corpora: readonly Corpus[], entries: readonly Entry[] = []): Pipeline {
+export interface ScoreTable {
+  readonly title: string;
+  readonly cells: readonly ScoredCell[];
+  readonly published?: Quote;
+  readonly reportOnly?: boolean;
+}
+
+interface Contents {
+  readonly tables?: readonly ScoreTable[];
+  readonly comparison?: Comparison;
+  readonly statistics?: Quote;
+  readonly topics?: Quote;
+}
+
+export function reportOn(config: Config, corpora: readonly Corpus[], contents: Contents = {}): Pipeline {
+  const tables = (contents.tables ?? []).filter(({ cells }) => cells.length > 0);
+  const cells = tables.flatMap(({ cells }) => cells);
   const byCorpus = <T>(pick: (corpus: Corpus) => T) => Object.fromEntries(corpora.map((c) => [c.name, pick(c)]));
   const inputs = {
     summaries: byCorpus(({ figures }) => figures.summary),
     topics: byCorpus(({ figures }) => figures.topics),
     drops: byCorpus(({ figures }) => figures.drops),
-    scores: Object.fromEntries(entries.map(({ dataset, system, scores }) => [`${dataset}/${system}`, scores])),
-    histories: Object.fromEntries(entries.flatMap(({ system, history }) => (history ? [[system, history]] : []))),
+    scores: Object.fromEntries(cells.map(({ scores }) => [scores.step.id, scores])),
+    histories: Object.fromEntries(cells.flatMap(({ system, history }) => (history ? [[system, history]] : []))),
   };
   const caps = splitNames.flatMap((name) => (config.maxRows[name] ? `${config.maxRows[name]} ${name}` : []));
-  const capped = entries.length > 0 && caps.length > 0 && `Systems use at most ${caps.join(", ")} pairs of a dataset.`;
+  const capped = cells.length > 0 && caps.length > 0 && `Systems use at most ${caps.join(", ")} pairs of a dataset.`;
   const written = step(report, [], inputs, {
+    ...contents,
     title: config.report.title,
     notes: [config.report.note, capped].filter((note) => typeof note === "string"),
     datasets: corpora.map(({ name }) => name),
-    systems: [...new Set(entries.map(({ system }) => system))],
+    tables: tables.map((table) => ({
+      ...table,
+      rows: table.cells.map(({ system, scores }) => ({ name: system, scores: scores.step.id })),
+    })),
   });
   return { steps: [written], report: written.outputs.report };
 }

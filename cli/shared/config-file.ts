@@ -4,6 +4,7 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import * as Predicate from "effect/Predicate";
+import * as Record from "effect/Record";
 import { InputError } from "../../schemas/errors.ts";
 
 export type Settings = Record<string, unknown>;
@@ -40,10 +41,13 @@ export function anchorPaths(settings: Settings, base: string): Settings {
       dataset.files = Object.fromEntries(Object.entries(dataset.files).map(([split, path]) => [split, anchor(path)]));
     }
   }
-  for (const model of entriesOf(settings.models)) {
-    if (typeof model.source === "string" && existsSync(resolvePath(base, model.source)))
-      model.source = anchor(model.source);
+  const anchorModel = (source: unknown): unknown =>
+    typeof source === "string" && existsSync(resolvePath(base, source)) ? anchor(source) : source;
+  for (const model of [...entriesOf(settings.models), ...entriesOf(settings.translators)]) {
+    if ("source" in model) model.source = anchorModel(model.source);
+    if ("trainOn" in model) model.trainOn = anchor(model.trainOn);
   }
+  if (Predicate.isObject(settings.translators)) settings.translators = Record.map(settings.translators, anchorModel);
   return settings;
 }
 

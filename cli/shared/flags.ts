@@ -44,7 +44,9 @@ export const device = Flag.Literals("device", ["auto", "cpu", "cuda"]).pipe(
 
 /** What `run`, `plan` and `graph` all take. */
 export const pipelineFlags = {
-  pipeline: Argument.String("pipeline").pipe(Argument.withDescription("datasets, finetune, full, or a .ts file")),
+  pipeline: Argument.String("pipeline").pipe(
+    Argument.withDescription("datasets, finetune, italian, full, or a .ts file"),
+  ),
   profile: optional(
     Flag.Literals("profile", ["sample", "laptop", "paper"]),
     "sample by default; laptop once data, a crawl or a model is named",

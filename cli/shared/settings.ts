@@ -1,9 +1,11 @@
 /** Merges the defaults, the profile, the config file, the shorthands, and --set, in that order, and checks them. */
 import { basename } from "node:path";
 import * as Predicate from "effect/Predicate";
+import * as Record from "effect/Record";
 import * as Result from "effect/Result";
 import * as Schema from "effect/Schema";
 import * as SchemaIssue from "effect/SchemaIssue";
+import * as Struct from "effect/Struct";
 import { Config, defaults } from "../../pipelines/config.ts";
 import { type ProfileName, profiles } from "../../pipelines/profiles.ts";
 import { InputError } from "../../schemas/errors.ts";
@@ -63,6 +65,19 @@ async function readAssignment(assignment: string, known: readonly string[]): Pro
   return anchorPaths(settings, ".");
 }
 
+/** A profile's dataset that gets another source keeps no setting of the old one, and its model keeps just its recipe. */
+function withoutRenewed(base: Settings, own: Settings): Settings {
+  const kept = (list: List, keep: readonly string[]): Settings =>
+    Record.map(base[list] as Record<string, Settings>, (member, name) =>
+      hasOrigin(list, (own[list] as Settings | undefined)?.[name]) ? Struct.pick(member, keep) : member,
+    );
+  return {
+    ...base,
+    datasets: kept("datasets", []),
+    models: kept("models", ["train", "generate", "evaluateOnly", "pivot"]),
+  };
+}
+
 /** Drops the members that were set to null, and refuses those that are misnamed or come from nowhere. */
 function checkMembers(list: List, members: unknown): unknown {
   if (!Predicate.isObject(members)) return members ?? {};
@@ -120,7 +135,7 @@ export async function resolveSettings(flags: SettingFlags): Promise<{ profile: P
   // Someone who brings data and names no profile has not asked for a profile's data too.
   const replaced = flags.profile ? lists.filter((list) => Object.keys(named[list]).length > 0) : supplied;
   const base = merge(defaults, { ...profiles[profile], ...Object.fromEntries(replaced.map((list) => [list, {}])) });
-  const settings = merge(base, own) as Settings;
+  const settings = merge(withoutRenewed(base as Settings, own), own) as Settings;
   for (const list of lists) settings[list] = checkMembers(list, settings[list]);
   return { profile, config: { ...decode(settings), live: { datasets: Object.keys(datasets), refresh } } };
 }

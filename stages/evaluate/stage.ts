@@ -28,14 +28,21 @@ export const evaluate = defineStage({
   module: import.meta.url,
   inputs: { predictions: table(Prediction) },
   outputs: { scores: table(Score), pairs: table(PairScores) },
-  settings: Schema.Struct({ ...RougeSettings.fields, seed: Schema.Int, resamples: Count }),
+  settings: Schema.Struct({
+    ...RougeSettings.fields,
+    seed: Schema.Int,
+    resamples: Count,
+    /** False takes a summary without line breaks for one sentence. */
+    splitSentences: Schema.Boolean,
+  }),
   resources: { memory: (bytes) => 10 * bytes.predictions },
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, note }) {
     const rows = yield* inputs.predictions.all;
     if (rows.length === 0) return note("The test split has no rows, so there is nothing to score.");
     const language = commonestLanguage(rows.map((row) => row.language));
     const scorer = createScorer({ ...settings, language });
-    const lines = (summary: string): string => summaryLines(summary, language).join("\n");
+    const lines = (summary: string): string =>
+      settings.splitSentences ? summaryLines(summary, language).join("\n") : summary;
     const scores = rows.map((row) => scorer.score(lines(row.prediction), [lines(row.target)]));
     yield* outputs.pairs.write(rows.map(({ id }, i) => ({ id, ...Record.map(scores[i], ({ f }) => 100 * f) })));
 
@@ -45,7 +52,11 @@ export const evaluate = defineStage({
       pairs: rows.length,
       words: mean(rows.map((row) => words(row.prediction).length)),
       tokens: tokens.length > 0 ? mean(tokens) : null,
-      signature: rougeSignature({ ...settings, language, sentences: "lines-else-split" }),
+      signature: rougeSignature({
+        ...settings,
+        language,
+        sentences: settings.splitSentences ? "lines-else-split" : "lines",
+      }),
     };
     yield* outputs.scores.write(metrics.map((metric) => ({ metric, ...corpus[metric], ...shared })));
   }),

@@ -3,7 +3,7 @@ import { alignColumns } from "../../text/columns.ts";
 
 export interface Section {
   readonly title: string;
-  /** The first row is the header. The first column holds names, and the others figures. */
+  /** The first row is the header. The first column holds names, and the others figures. It may be empty. */
   readonly table: readonly (readonly string[])[];
   readonly notes: readonly string[];
 }
@@ -32,9 +32,9 @@ export function renderHtml({ title, notes, sections }: Document): string {
   const row = (name: string) => (cells: readonly string[]) => `<tr>${cells.map(tag(name)).join("")}</tr>`;
   const section = ({ title, table: [header, ...body], notes }: Section): string[] => [
     `<section>${tag("h2")(title)}`,
-    `<div><table><thead>${row("th")(header)}</thead><tbody>`,
-    ...body.map(row("td")),
-    "</tbody></table></div>",
+    ...(header
+      ? [`<div><table><thead>${row("th")(header)}</thead><tbody>`, ...body.map(row("td")), "</tbody></table></div>"]
+      : []),
     ...notes.map(tag("p")),
     "</section>",
   ];
@@ -54,7 +54,7 @@ export function renderMarkdown({ title, notes, sections }: Document): string {
   const row = (cells: readonly string[]): string => `| ${cells.map(plain).join(" | ")} |`;
   const section = ({ title, table: [header, ...body], notes }: Section): string[] => [
     `## ${plain(title)}`,
-    [row(header), row(header.map((_, i) => (i === 0 ? ":--" : "--:"))), ...body.map(row)].join("\n"),
+    ...(header ? [[header, header.map((_, i) => (i === 0 ? ":--" : "--:")), ...body].map(row).join("\n")] : []),
     ...notes.map(plain),
   ];
   return `${[`# ${plain(title)}`, ...notes.map(plain), ...sections.flatMap(section)].join("\n\n")}\n`;

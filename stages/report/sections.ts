@@ -2,22 +2,18 @@
 import type { Score } from "../../schemas/prediction.ts";
 import type { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
 import type { Section } from "./document.ts";
+import { fixed, percent, whole } from "./numbers.ts";
 
 /** Rows under the name that the report shows for them. */
 export type Named<Row> = readonly (readonly [name: string, rows: readonly Row[]])[];
 
-const none = "–";
-const fixed = (value: number | null | undefined, digits = 2): string => value?.toFixed(digits) ?? none;
-const whole = (value: number | null | undefined): string => value?.toString().replace(/\B(?=(\d{3})+$)/g, ",") ?? none;
-const percent = (share: number | null): string => (share === null ? none : `${fixed(100 * share, 1)}%`);
-
-export function tabulateScores(dataset: string, systems: Named<Score>, intervals: boolean): Section {
+export function tabulateScores(title: string, systems: Named<Score>, intervals: boolean): Section {
   const scored = systems.filter(([, scores]) => scores.length > 0);
   const cell = ({ f, low, high }: Score): string =>
     intervals ? `${fixed(f)} (${fixed(low, 1)}–${fixed(high, 1)})` : fixed(f);
   const signatures = new Set(scored.map(([, [first]]) => first.signature));
   return {
-    title: `ROUGE F1 on ${dataset}: ${whole(scored[0]?.[1][0].pairs ?? 0)} test pairs`,
+    title: `${title}: ${whole(scored[0]?.[1][0].pairs ?? 0)} test pairs`,
     table: [
       ["System", "ROUGE-1", "ROUGE-2", "ROUGE-L", "ROUGE-Lsum", "Words", "Tokens"],
       ...scored.map(([name, scores]) => [

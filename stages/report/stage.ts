@@ -8,17 +8,27 @@ import { defineStage } from "../../engine/stage.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 import { Score } from "../../schemas/prediction.ts";
 import { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
-import { renderHtml, renderMarkdown, renderText } from "./document.ts";
+import { renderHtml, renderMarkdown, renderText, type Section } from "./document.ts";
+import { Comparison, Quote, tabulateComparison, tabulateQuote } from "./published.ts";
 import { type Named, tabulateDatasets, tabulateScores, tabulateTallies, tabulateTraining } from "./sections.ts";
+
+const ScoreTable = Schema.Struct({
+  title: Schema.String,
+  /** `scores` is a member of the input of that name. */
+  rows: Schema.Array(Schema.Struct({ name: Schema.String, scores: Schema.String })),
+  published: Schema.optional(Quote),
+  /** Left out of the terminal's summary. */
+  reportOnly: Schema.optional(Schema.Boolean),
+});
 
 function readNamed<Row>(
   readers: Readonly<Record<string, TableReader<Row>>>,
-  names: readonly string[],
-  prefix = "",
+  names = Object.keys(readers).sort(),
 ): Effect.Effect<Named<Row>, Problem> {
-  const present = names.filter((name) => Object.hasOwn(readers, prefix + name));
-  return Effect.forEach(present, (name) => Effect.map(readers[prefix + name].all, (rows) => [name, rows] as const));
+  return Effect.forEach(names, (name) => Effect.map(readers[name].all, (rows) => [name, rows] as const));
 }
+
+const quoted = (quote: Quote | undefined): Section[] => (quote ? [tabulateQuote(quote)] : []);
 
 export const report = defineStage({
   name: "report",
@@ -28,7 +38,6 @@ export const report = defineStage({
     summaries: many(table(DatasetSummary)),
     topics: many(table(Tally)),
     drops: many(table(Tally)),
-    /** By `dataset/system`. */
     scores: many(table(Score)),
     /** By system. */
     histories: many(table(TrainingPoint)),
@@ -37,29 +46,44 @@ export const report = defineStage({
   settings: Schema.Struct({
     title: Schema.String,
     notes: Schema.Array(Schema.String),
-    /** The order of columns and rows. */
+    /** The order of columns. */
     datasets: Schema.Array(Schema.String),
-    systems: Schema.Array(Schema.String),
+    tables: Schema.Array(ScoreTable),
+    comparison: Schema.optional(Comparison),
+    /** A paper's own figures, to follow ours. */
+    statistics: Schema.optional(Quote),
+    topics: Schema.optional(Quote),
   }),
-  run: Effect.fnUntraced(function* ({ inputs, outputs, settings: { title, notes, datasets, systems } }) {
-    const scored = yield* Effect.forEach(datasets, (dataset) =>
-      Effect.map(readNamed(inputs.scores, systems, `${dataset}/`), (scores) => ({ dataset, scores })),
-    );
-    const scoreTables = (intervals: boolean) =>
-      scored.flatMap(({ dataset, scores }) => (scores.length > 0 ? tabulateScores(dataset, scores, intervals) : []));
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings }) {
+    const { title, notes, tables } = settings;
+    const datasets = [...settings.datasets];
+    const scores = new Map(yield* readNamed(inputs.scores));
     const summaries = yield* readNamed(inputs.summaries, datasets);
+    const tabulate = ({ title, rows }: typeof ScoreTable.Type, intervals: boolean): Section =>
+      tabulateScores(
+        title,
+        rows.map((row) => [row.name, scores.get(row.scores) ?? []]),
+        intervals,
+      );
+
+    const comparison = settings.comparison ? [tabulateComparison(settings.comparison, scores, new Map(summaries))] : [];
     const statistics = summaries.length > 0 ? [tabulateDatasets(summaries)] : [];
     const sections = [
-      ...scoreTables(true),
-      ...(yield* readNamed(inputs.histories, systems)).map(([name, history]) => tabulateTraining(name, history)),
+      ...tables.flatMap((each) => [tabulate(each, true), ...quoted(each.published)]),
+      ...comparison,
       ...statistics,
+      ...quoted(settings.statistics),
       ...tabulateTallies("Pairs by topic", "Topic", yield* readNamed(inputs.topics, datasets)),
+      ...quoted(settings.topics),
       ...tabulateTallies("Dropped rows", "Reason", yield* readNamed(inputs.drops, datasets)),
+      ...(yield* readNamed(inputs.histories)).map(([name, history]) => tabulateTraining(name, history)),
     ];
+    const main = tables.filter(({ reportOnly }) => !reportOnly).map((each) => tabulate(each, false));
+    const compared = comparison.filter(({ table }) => table.length > 0);
     const pages = {
       "report.html": renderHtml({ title, notes, sections }),
       "report.md": renderMarkdown({ title, notes, sections }),
-      "summary.txt": renderText({ notes, sections: systems.length > 0 ? scoreTables(false) : statistics }),
+      "summary.txt": renderText({ notes, sections: tables.length > 0 ? [...main, ...compared] : statistics }),
     };
     for (const [name, text] of Object.entries(pages)) yield* attempt(() => writeFile(join(outputs.report, name), text));
   }),

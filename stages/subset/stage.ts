@@ -1,4 +1,4 @@
-/** Caps a split, for profiles that must finish in an hour. It keeps the rows of lowest hash, and says so. */
+/** Caps a table. It keeps the rows of lowest hash, so that a larger cap keeps them too, and says so. */
 import { hash } from "node:crypto";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
@@ -14,9 +14,9 @@ export const subset = defineStage({
   inputs: { pairs: table(Pair) },
   outputs: { pairs: table(Pair) },
   /** `setting` names the cap as users set it. */
-  settings: Schema.Struct({ maxRows: Count, setting: Schema.String }),
-  run: Effect.fnUntraced(function* ({ inputs, outputs, settings: { maxRows, setting }, note }) {
-    const rank = ({ id }: { id: string }): string => hash("sha256", `subset ${id}`).slice(0, 16);
+  settings: Schema.Struct({ maxRows: Count, setting: Schema.String, seed: Schema.optionalKey(Schema.Int) }),
+  run: Effect.fnUntraced(function* ({ inputs, outputs, settings: { maxRows, setting, seed = "" }, note }) {
+    const rank = ({ id }: { id: string }): string => hash("sha256", `subset${seed} ${id}`).slice(0, 16);
     const ranks = (yield* Stream.runCollect(inputs.pairs.select("id"))).flat().map(rank).sort();
     const chosen = new Set(ranks.slice(0, maxRows));
     if (ranks.length > maxRows) note(`Using only ${maxRows} of ${ranks.length} rows. Set ${setting}=null to use all.`);

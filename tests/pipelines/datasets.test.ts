@@ -140,8 +140,8 @@ test("plan and graph run nothing and write nothing", async () => {
 });
 
 test("the filter drops 218 of the real Fanpage pairs, as rouge-score does", needsData, async () => {
-  const line = "run datasets --set filter.enabled=true --until filter --data";
-  const stages = await createProject().stages(line, `fanpage=${dataFile("italian/fanpage-2020.jsonl")}`);
+  const line = "run datasets --set filter.enabled=true --until filter";
+  const stages = await createProject().stages(line, "--data", `fanpage=${dataFile("italian/fanpage-2020.jsonl")}`);
   const { kept, rejected } = stages["filter:fanpage"].outputs;
   assert.deepEqual([kept.rows, rejected.rows], [739, 218]);
 });

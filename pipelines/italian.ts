@@ -1,0 +1,48 @@
+/** `italian`: Landro et al. 2022. Every model meets every test set, in the paper's ROUGE and in `unicode`. */
+import type { Pipeline } from "../engine/pipeline.ts";
+import type { Config } from "./config.ts";
+import { buildCorpora } from "./datasets.ts";
+import { capRows, runGrid, scoreCells } from "./grid.ts";
+import { withMlsumItalian } from "./landro/mlsum.ts";
+import { compareWithPaper, quoteDatasets, quoteScores } from "./landro/tables.ts";
+import type { Cell, Corpus, ScoredCell } from "./parts.ts";
+import { reportOn, type ScoreTable } from "./report.ts";
+import { createTranslators } from "./translators.ts";
+
+const isAcross = ({ trainedOn, test }: Cell): boolean => trainedOn !== undefined && trainedOn !== test;
+
+/** Tables 3 to 5, and then Table 6, which has a part for each test set. */
+function arrange(corpora: readonly Corpus[], cells: readonly ScoredCell[], dialect: string) {
+  return [false, true].flatMap((across) =>
+    corpora.map(({ name }) => ({
+      title: `ROUGE F1${dialect} on ${name}${across ? ", trained elsewhere" : ""}`,
+      cells: cells.filter((cell) => cell.test === name && isAcross(cell) === across),
+      test: name,
+      across,
+    })),
+  );
+}
+
+export function italian(given: Config): Pipeline {
+  const config = withMlsumItalian(given);
+  const translators = createTranslators(config);
+  const corpora = buildCorpora(config, translators).map((corpus) => capRows(corpus, config));
+  const cells = runGrid(corpora, "all", translators, config);
+
+  const chosen = scoreCells(cells, config);
+  const scoreIn = (name: string, dialect: "rouge-score" | "unicode"): ScoredCell[] =>
+    config.rouge.dialect === dialect && config.rouge.stem
+      ? chosen
+      : scoreCells(cells, config, { name, rouge: { dialect, stem: true } });
+  const [paper, unicode] = [scoreIn("rouge-score", "rouge-score"), scoreIn("unicode", "unicode")];
+
+  const tables: ScoreTable[] = [
+    ...(chosen === paper || chosen === unicode ? [] : arrange(corpora, chosen, " (as set)")),
+    ...arrange(corpora, paper, "").map((table) => ({
+      ...table,
+      published: quoteScores(table.test, table.across, config),
+    })),
+    ...arrange(corpora, unicode, " (unicode)").map((table) => ({ ...table, reportOnly: unicode !== chosen })),
+  ];
+  return reportOn(config, corpora, { tables, comparison: compareWithPaper(paper, config), ...quoteDatasets(config) });
+}

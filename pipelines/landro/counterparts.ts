@@ -1,0 +1,38 @@
+/** Which of the paper's corpora and models a dataset or a model corresponds to. */
+import type { Config, ModelConfig } from "../config.ts";
+import { type PaperCorpus, type PaperModel, paperCorpora } from "./figures.ts";
+
+const corpusNames: Record<PaperCorpus, RegExp> = { "MLSum-It": /mlsum/i, Fanpage: /fanpage/i, IlPost: /il[-_]?post/i };
+
+const corpusIn = (text: string): PaperCorpus | undefined => paperCorpora.find((name) => corpusNames[name].test(text));
+
+/** By its name, else by its site or Hub id. That says where it comes from, and not that it has the same rows. */
+export function findCorpus(name: string, { datasets }: Config): PaperCorpus | undefined {
+  const { site = "", source = "" } = datasets[name];
+  return corpusIn(name) ?? corpusIn(source.startsWith("hf:") ? source : site);
+}
+
+const checkpoints: readonly (readonly [RegExp, PaperModel])[] = [
+  [/^(gsarti\/it5-base|ARTeLab\/it5-summarization-\w+)$/i, "IT5"],
+  [/^(facebook\/mbart-large-cc25|ARTeLab\/mbart-summarization-\w+)$/i, "mBART"],
+  [/^google\/pegasus-xsum$/i, "Pegasus-XSum"],
+  [/^google\/pegasus-cnn_dailymail$/i, "Pegasus-CNN/DM"],
+];
+
+const hubId = ({ source = "" }: ModelConfig): string => source.replace(/^hf:|@.*/g, "");
+
+/** Only for the very checkpoint that the authors started from, or published. */
+export function findModel(options: ModelConfig): PaperModel | undefined {
+  return checkpoints.find(([pattern]) => pattern.test(hubId(options)))?.[1];
+}
+
+/** The corpus on which the authors fine-tuned one of their published checkpoints. */
+export function findAuthorsCorpus(options: ModelConfig): PaperCorpus | undefined {
+  return /^ARTeLab\//i.test(hubId(options)) ? corpusIn(hubId(options)) : undefined;
+}
+
+/** The same, as one of this run's datasets. */
+export function findTrainingSet(options: ModelConfig, config: Config): string | undefined {
+  const corpus = findAuthorsCorpus(options);
+  return corpus && Object.keys(config.datasets).find((name) => findCorpus(name, config) === corpus);
+}

@@ -1,0 +1,45 @@
+/** How a model comes to be: from a source or from scratch, and then fine-tuned. */
+import { type Step, step, type Wire } from "../engine/pipeline.ts";
+import { InputError } from "../schemas/errors.ts";
+import { dataSource } from "../stages/ingest/source.ts";
+import { ingest } from "../stages/ingest/stage.ts";
+import { fingerprint } from "../stages/split/fingerprint.ts";
+import { split } from "../stages/split/stage.ts";
+import type { Model } from "../stages/train/ports.ts";
+import { initialize } from "../stages/train/scratch.ts";
+import { modelSource } from "../stages/train/source.ts";
+import { train } from "../stages/train/stage.ts";
+import { tokenize } from "../stages/train/tokenize.ts";
+import type { Config, ModelConfig } from "./config.ts";
+import type { Corpus } from "./parts.ts";
+
+export type ModelWire = Wire<typeof Model>;
+type Recipe = Config["train"] & { readonly seed: number };
+
+/** Without a model to start from, it starts from a new one of the given shape. */
+export function fineTune(
+  subjects: readonly string[],
+  start: ModelWire | NonNullable<ModelConfig["scratch"]>,
+  splits: Pick<Corpus["splits"], "train" | "validation">,
+  recipe: Recipe,
+): Step<typeof train.outputs>["outputs"] {
+  const model = "port" in start ? start : step(initialize, subjects, splits, { ...start, ...recipe }).outputs.model;
+  const examples = step(tokenize, subjects, { model, ...splits }, recipe).outputs;
+  return step(train, subjects, { model, ...examples }, recipe).outputs;
+}
+
+/** The model that an experiment starts from. There is none for a new model that learns only from the experiment's data. */
+export function prepareModel(name: string, options: ModelConfig, config: Config): ModelWire | undefined {
+  const { source, revision, scratch, trainOn } = options;
+  const pretrained = source === undefined ? undefined : modelSource(source, revision);
+  const start = pretrained ?? scratch;
+  if (!start) throw new InputError({ message: `${name} has settings but no source. Name a Hub id or a folder.` });
+  if (trainOn === undefined) return pretrained;
+
+  const data = dataSource(name, { source: trainOn });
+  const { pairs } = step(ingest, [name], { data }, { clean: true }, { shards: 1 }).outputs;
+  const { fingerprints } = step(fingerprint, [name], { rows: pairs }, {}).outputs;
+  const rule = { ...config.split, by: "hash", test: 0, testOnly: false } as const;
+  const splits = step(split, [name], { pairs, fingerprints, assigned: {} }, rule).outputs;
+  return fineTune([name], start, splits, { ...config.train, ...options.train, seed: config.seed }).model;
+}
