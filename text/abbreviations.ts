@@ -26,7 +26,7 @@ const particular: Record<Language, Lists> = {
     trailing: "ss segg sec cod civ pen proc ed fam soc kg",
   },
   es: {
-    leading: "ee av gral tte arq pdte prov dpto admón ej cc jj ff",
+    leading: "sr sras drs dres profa ee av gral tte arq pdte prov dpto admón ej cc jj ff",
     numbering: "apdo ext",
     trailing: "cía hnos uu ee.uu aa oo ed dcha izq izda",
   },

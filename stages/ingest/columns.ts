@@ -50,6 +50,9 @@ export function requireColumn(layout: Layout, part: Part, given?: string): strin
   if (candidates.length > 1) {
     throw refuse(file, null, `${quote(candidates)} could each be the ${part}. ${remedy}${candidates[0]}.`);
   }
+  if (found.some((name) => /^https?:\/\//.test(name))) {
+    throw refuse(file, null, "the first row holds an address, so it is no header. Add a row that names the columns.");
+  }
   const sought =
     given === undefined ? `${part} column, such as ${quote(usualNames[part].slice(0, 3))}` : `column "${given}"`;
   throw refuse(file, null, `there is no ${sought}. Its columns are ${quote(found)}. ${remedy}COLUMN.`);

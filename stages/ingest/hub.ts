@@ -73,11 +73,12 @@ function chooseFiles(dataset: HubDataset, declared: Config[], paths: string[]): 
   const config = data.length > 0 && chooseConfig(dataset, declared.length > 0 ? declared : inferConfigs(data));
   const files = config ? keepCommonestFormat(matchFiles(config, data)) : [];
   if (files.length > 0) return files.sort((a, b) => (a.name < b.name ? -1 : 1));
+  const named = dataset.config === undefined ? dataset.name : `${dataset.name}:${dataset.config}`;
   const script = paths.some((path) => path.endsWith(".py")) ? " Its loading script is never run." : "";
   throw new InputError({
     message:
       `hf:${dataset.name} has no ${formatList} files to read.${script} ` +
-      `Try the Hub's own conversion, hf:${dataset.name}@refs/convert/parquet, or download the data and name its folder.`,
+      `Try the Hub's own conversion, hf:${named}@refs/convert/parquet, or download the data and name its folder.`,
   });
 }
 

@@ -15,14 +15,19 @@ export async function isMlsumTable(file: DataFile, decoding: Decoding): Promise<
   return false;
 }
 
-/** Nothing in it is quoted, so a text that begins with a quotation mark keeps it. */
+/** The script quotes nothing, so a text keeps its quotation marks. Excel and pandas wrap such a text and double them. */
+const unquote = (cell: string): string =>
+  cell.includes('""') && /^".*"$/s.test(cell) && !cell.slice(1, -1).replaceAll('""', "").includes('"')
+    ? cell.slice(1, -1).replaceAll('""', '"')
+    : cell;
+
 export async function* readMlsumTable(file: DataFile, decoding: Decoding): AsyncGenerator<FileRecord[]> {
   let count = 0;
   const toRecords = (line: string): FileRecord[] => {
     const place = `line ${++count}`;
     if (line.trim() === "") return [];
-    const cells = line.split("\t");
-    if (cells.length < columns.length || cells.slice(columns.length).some((cell) => cell.trim() !== "")) {
+    const cells = line.trimEnd().split("\t").map(unquote);
+    if (cells.length !== columns.length) {
       const expected = `MLSum's has ${columns.length} (${columns.join(", ")}) between tabs`;
       throw refuse(
         file,

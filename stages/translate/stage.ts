@@ -33,8 +33,8 @@ export const TranslateSettings = Schema.Struct({
   flagged: Schema.Literals(["reject", "keep"]),
 });
 
-// Beside the model: the memo's keys for a million sentences, and a shard's texts in both languages.
-const resources: Resources = { tensors: true, memory: (bytes) => 4 * bytes.model + 200e6 + 20 * (bytes.pairs ?? 0) };
+// The model with its decoder's cache and the memo's keys, and a shard's texts in both languages.
+const resources: Resources = { tensors: true, memory: (bytes) => 5 * bytes.model + 20 * (bytes.pairs ?? 0) };
 
 type Context = Omit<StageContext<never, never, Translation>, "inputs" | "outputs" | "pin"> & {
   readonly inputs: { readonly model: string };

@@ -85,6 +85,19 @@ test("only the chosen config is downloaded, at the chosen revision", async (t) =
   assert.deepEqual(await fetchSplits("hf:acme/script@refs/convert/parquet"), { null: ["default/train/0.csv"] });
 });
 
+test("Spanish MLSum is found in the Hub's conversion of its script", async (t) => {
+  const hub = await useHub(t, { "datasets/reciTAL/mlsum": { files: { "mlsum.py": "" } } });
+  const splits = {
+    test: ["es/test/0000.parquet"],
+    train: ["es/train/0000.parquet", "es/train/0001.parquet"],
+    validation: ["es/validation/0000.parquet"],
+  };
+  const files = holding(...Object.values(splits).flat(), "de/train/0000.parquet");
+  hub.publish("datasets/reciTAL/mlsum", files, "refs/convert/parquet");
+  await assert.rejects(fetchSplits("hf:reciTAL/mlsum:es"), /Try .* hf:reciTAL\/mlsum:es@refs\/convert\/parquet/);
+  assert.deepEqual(await fetchSplits("hf:reciTAL/mlsum:es@refs/convert/parquet"), splits);
+});
+
 test("a missing choice or missing data is refused with what there is", async (t) => {
   await useHub(t, repos);
   const refuses = (source, message) => assert.rejects(fetchSplits(source), { _tag: "InputError", message });

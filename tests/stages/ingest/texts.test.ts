@@ -45,6 +45,9 @@ test("several references come from a plural column or numbered ones", async () =
 });
 
 test("a wrong file is refused by name", async () => {
+  const table = save("a.csv", "id,out\n1,a\n");
+  await assert.rejects(read(table, "reference"), /with --reference-column COLUMN/);
+  await assert.rejects(read(table, "source"), /with --column COLUMN/);
   await assert.rejects(
     read(save("a.csv", "id,out\n1,a\n"), "prediction"),
     /no prediction column.*"id", "out".*--prediction-column/,
