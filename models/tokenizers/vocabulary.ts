@@ -43,9 +43,8 @@ export async function readVocabulary(files: TokenizerFiles): Promise<Vocabulary>
   }
   if (family === FAMILIES.bart) {
     const [ids, path] = [await readIds(folder), join(folder, "merges.txt")];
-    const lines = new TextDecoder().decode(await readFile(path)).split(/\r?\n/);
-    const merges = lines.filter((line) => line && !line.startsWith("#version"));
-    return blame(path, () => assemble(library, family.steps([], config), ids, checkMerges(merges, ids)));
+    const text = new TextDecoder().decode(await readFile(path));
+    return blame(path, () => assemble(library, family.steps([], config), ids, parseMerges(text, ids)));
   }
   const path = join(folder, family.files[1][0]);
   const model = readSentencePiece(path);
@@ -130,6 +129,17 @@ async function readIds(folder: string): Promise<Map<string, number>> {
     if (!ids.has("<unk>")) throw new Error("it has no <unk> token");
     return ids;
   });
+}
+
+function parseMerges(text: string, ids: Vocabulary["ids"]): Cutter {
+  const lines = text.split(/[\r\n]/).map((line) => line.trim());
+  const merges = lines.filter((line) => line && !line.startsWith("#version"));
+  const cut = checkMerges(merges, ids);
+  // Unlike JSON, half of this file would still parse.
+  const made = new Set(merges.map((pair) => pair.replace(" ", "")));
+  const lost = ids.keys().find((piece) => /^Ġ./.test(piece) && !made.has(piece));
+  if (lost) throw new Error(`it is cut short, for no merge makes the piece "${lost.slice(0, 80)}" of vocab.json`);
+  return cut;
 }
 
 function checkMerges(merges: readonly string[], ids: Vocabulary["ids"]): Cutter {

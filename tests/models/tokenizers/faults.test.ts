@@ -50,7 +50,7 @@ for (const [family, name, fault, damage, message] of FAULTS) {
   });
 }
 
-test("merges.txt may have a byte-order mark and Windows line ends, but not the merges of another vocabulary", async () => {
+test("merges.txt may have a byte-order mark and any line ends, but not be cut or of another vocabulary", async () => {
   const folder = await create("bart");
   const expected = (await open(folder)).encode(TEXT, 100);
   const { vocab, merges } = JSON.parse(readFileSync(join(folder, "tokenizer.json"), "utf8")).model;
@@ -58,6 +58,10 @@ test("merges.txt may have a byte-order mark and Windows line ends, but not the m
   writeFileSync(join(folder, "vocab.json"), JSON.stringify(vocab));
   writeFileSync(join(folder, "merges.txt"), `\ufeff#version: 0.2\r\n${merges.join("\r\n")}\r\n`);
   assert.deepEqual((await open(folder)).encode(TEXT, 100), expected);
+  writeFileSync(join(folder, "merges.txt"), `#version: 0.2\r${merges.join(" \r")}\r \r`);
+  assert.deepEqual((await open(folder)).encode(TEXT, 100), expected);
+  writeFileSync(join(folder, "merges.txt"), merges.slice(0, -1).join("\n"));
+  await assert.rejects(open(folder), /merges.txt cannot be used: it is cut short/);
   writeFileSync(join(folder, "merges.txt"), "q z\n");
   await assert.rejects(open(folder), /merges.txt cannot be used: the merge "q z"/);
 });

@@ -9,6 +9,7 @@ import { scratchFolder } from "../../support/folders.ts";
 import { AWKWARD, ask, assertSame, MARKED, makeFolder, needsPeers, open, readItalian, readSpanish } from "./support.ts";
 
 const SCRATCH = ["t5", "bart", "mbart", "marian", "pegasus"];
+const MASKED = "la  <mask> e";
 const T5_IDS = { pad_id: 0, eos_id: 1, unk_id: 2, bos_id: -1 };
 const describeAs = (model_type, tokenizer_class = undefined) =>
   makeFolder({ "config.json": { model_type, tokenizer_class } });
@@ -28,7 +29,7 @@ describe("tokenizers", needsPeers, () => {
     Object.fromEntries(names.map((name) => [name, scratchFolder()])),
   );
   const sizes = {};
-  let [news, texts, theirs] = [[], [], {}];
+  let [news, texts, theirs, oldMbart] = [[], [], {}, ""];
 
   before(async () => {
     const [italian, spanish] = [readItalian(), readSpanish()];
@@ -52,7 +53,18 @@ describe("tokenizers", needsPeers, () => {
     const tokenize = (folder, settings = {}) => ["tokenize", { folder, texts, limit: 12, ...settings }];
     const runPieces = (folder, name) => ["run_pieces", { path: join(folder, name), texts: news }];
     await copyTokenizer(it5, it5Copy, { maxSourceTokens: 100 });
+    const mask = { content: "<mask>", lstrip: true, rstrip: false, normalized: true, single_word: false };
+    oldMbart = makeFolder({
+      "sentencepiece.bpe.model": readFileSync(join(published.mbart, "sentencepiece.bpe.model")),
+      "config.json": { model_type: "mbart" },
+      "special_tokens_map.json": { eos_token: "</s>", mask_token: mask },
+      "tokenizer_config.json": {
+        ...{ mask_token: { ...mask, __type: "AddedToken" }, src_lang: "it_IT", tgt_lang: null },
+        ...{ additional_special_tokens: null, special_tokens_map_file: null, tokenizer_class: "MBartTokenizerFast" },
+      },
+    });
     const tasks = {
+      "old mbart": tokenize(oldMbart, { texts: [...news, MASKED] }),
       "copied it5": tokenize(it5Copy),
       it5: ["run_file", { folder: it5, texts }],
       "mbart pieces": runPieces(published.mbart, "sentencepiece.bpe.model"),
@@ -110,6 +122,21 @@ describe("tokenizers", needsPeers, () => {
     await assertSame(it5, texts, theirs.it5);
     assert.deepEqual(theirs["copied it5"].whole, theirs.it5.whole);
     await assertSame(it5Copy, texts, theirs["copied it5"]);
+  });
+
+  test("files as transformers 4 and tokenizers 0.10 wrote them are read too", async () => {
+    // Given these files, transformers 5 no longer takes the language codes for special, and leaves them in decoded text.
+    const { decoded: _, ...ids } = theirs["old mbart"];
+    await assertSame(oldMbart, [...news, MASKED], ids);
+    const file = JSON.parse(readFileSync(join(it5, "tokenizer.json"), "utf8"));
+    const metaspace = { type: "Metaspace", replacement: "▁", add_prefix_space: true };
+    file.pre_tokenizer.pretokenizers = [
+      metaspace,
+      { type: "Digits", individual_digits: true },
+      { type: "Punctuation" },
+    ];
+    const model = { unk_id: file.model.unk_id, vocab: file.model.vocab };
+    await assertSame(makeFolder({ "tokenizer.json": { ...file, decoder: metaspace, model } }), texts, theirs.it5);
   });
 
   test("mBART's ids are SentencePiece's plus 1, and Pegasus's plus 103", async () => {
