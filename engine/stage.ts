@@ -11,11 +11,11 @@ export type Inputs = Readonly<Record<string, Port | ManyPort>>;
 export type Outputs = Readonly<Record<string, Port>>;
 export type Counts = Readonly<Record<string, number>>;
 
-export interface Resources {
+export interface Resources<Settings = unknown> {
   /** Runs on the tensor runtime: it takes a GPU, or else every core unless it needs little memory. */
   readonly tensors?: boolean;
   /** Peak bytes of one task, given the size in bytes of each input. */
-  readonly memory?: (inputBytes: Counts) => number;
+  memory?(inputBytes: Counts, settings: Settings): number;
   /** For the Node process that runs it. They enter no key. */
   readonly nodeFlags?: readonly string[];
 }
@@ -41,7 +41,7 @@ interface Declaration<O extends Outputs, Settings> {
   readonly outputs: O;
   /** Settings are plain JSON. */
   readonly settings: Schema.Codec<Settings>;
-  readonly resources?: Resources;
+  readonly resources?: Resources<NoInfer<Settings>>;
   /**
    * What the memo's answers depend on beside the unsharded inputs, where that is less than the whole stage: a module
    * with all that it imports, and some of the settings. Stages that declare the same share their answers.

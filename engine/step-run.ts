@@ -120,7 +120,7 @@ export const runStep = Effect.fnUntraced(function* (
       },
       {
         tensors: stage.resources?.tensors ?? false,
-        memory: baseMemory + (stage.resources?.memory?.(bytes) ?? 0),
+        memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0),
         nodeFlags: stage.resources?.nodeFlags,
       },
       (share, detail) => {

@@ -73,6 +73,8 @@ export interface Architecture {
   readonly outputScale: number;
   /** A checkpoint without this weight, or with a copy of the embedding there, has a tied head. */
   readonly head: string;
+  /** Whether such models are published with a tied head. It serves estimates: in loading, the weights decide. */
+  readonly usuallyTied: boolean;
   readonly logitBias?: string;
   /** In training, the decoder starts from its target's last token, as mBART's does, and not from the start token. */
   readonly startsFromLast: boolean;
@@ -84,4 +86,10 @@ export interface Architecture {
   readonly fixed: ReadonlyMap<string, () => Float32Array>;
   /** What the names lack in a checkpoint that was saved without its head. */
   readonly namePrefix: string;
+}
+
+/** The bytes that the weights take in memory, as float32, whatever type and copies their files hold. */
+export function measureWeights({ shapes, head, usuallyTied }: Architecture): number {
+  const held = [...shapes].filter(([name]) => name !== head || !usuallyTied);
+  return held.reduce((total, [, shape]) => total + shape.reduce((count, size) => count * size, 4), 0);
 }

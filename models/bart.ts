@@ -108,6 +108,7 @@ export function describeBart(json: unknown): Architecture {
     padToken: config.pad_token_id ?? pad,
     outputScale: 1,
     head: declare("lm_head.weight", vocabulary, width),
+    usuallyTied: true,
     logitBias: declare("final_logits_bias", 1, vocabulary),
     startsFromLast: config.model_type === "mbart",
     encoder: stack("encoder"),

@@ -24,7 +24,8 @@ export function findCandidates(
     const cells = listCells(rows, (tokens) => tokens);
     adjusted = penalise(adjusted, integers(cells, [cells.length / 2, 2]), settings.repetitionPenalty);
   }
-  const banned = listCells(rows, (tokens) => findBanned(tokens, settings));
+  // A config may suppress tokens that the model does not have.
+  const banned = listCells(rows, (tokens) => findBanned(tokens, settings).filter((token) => token < scores.shape[1]));
   if (banned.length > 0) {
     const size = banned.length / 2;
     const never = floats(new Float32Array(size).fill(-Infinity), [size]);

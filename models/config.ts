@@ -15,8 +15,6 @@ export interface ModelInfo {
   readonly architecture: Architecture;
   /** Goes before every source text. */
   readonly prefix: string;
-  /** The language that a model with language codes was fine-tuned on. */
-  readonly language?: string;
   /** Absent when neither the tokenizer nor the positions set a limit. */
   readonly maxSourceTokens?: number;
   readonly generation: GenerationSettings;
@@ -44,6 +42,15 @@ export function checkModelConfig(name: string, config: unknown): Architecture {
   });
 }
 
+/** Throws an InputError if the model has no embedding for one of the tokens. */
+export function checkTokens({ folder, architecture }: ModelInfo, sequences: readonly Int32Array[]): void {
+  const [vocabulary] = architecture.shapes.get(architecture.embedding) as number[];
+  if (sequences.every((ids) => ids.every((id) => id >= 0 && id < vocabulary))) return;
+  throw new InputError({
+    message: `A text has a token beyond the ${vocabulary} of ${folder}. Use the tokenizer that was published with the model, and remove special tokens such as <mask> from the texts.`,
+  });
+}
+
 /** `task` picks one of the config's `task_specific_params`; a model that lacks it keeps its general settings. */
 export function readModelInfo(folder: string, task = "summarization"): Effect.Effect<ModelInfo, Problem> {
   return attempt(async () => {
@@ -55,16 +62,13 @@ export function readModelInfo(folder: string, task = "summarization"): Effect.Ef
     }
     const architecture = checkModelConfig(folder, config);
     const parameters = (config.task_specific_params as Record<string, Json> | undefined)?.[task] ?? {};
-    // Marian was trained with no padding token, so it must never write the one that transformers adds to it.
-    const rules = config.model_type === "marian" ? { bad_words_ids: [[architecture.padToken]] } : {};
-    const layers = [rules, config, (await readJson(folder, "generation_config.json")) ?? {}, parameters];
+    const layers = [config, (await readJson(folder, "generation_config.json")) ?? {}, parameters];
     const limit = (await readJson(folder, "tokenizer_config.json"))?.model_max_length;
     return {
       folder,
       family: String(config.model_type),
       architecture,
-      prefix: String(parameters.prefix ?? config.prefix ?? ""),
-      language: parameters.language as string | undefined,
+      prefix: String(parameters.prefix ?? ""),
       // transformers writes 1e30 for no limit.
       maxSourceTokens: [limit, architecture.maxTokens].find(Number.isSafeInteger) as number | undefined,
       generation: blame(`The generation config of ${folder}`, () => readGeneration(layers)),

@@ -32,10 +32,9 @@ export function describeModel(
   return Effect.flatMap(loadTokenizer(base.folder), (tokenizer) =>
     attempt(async () => {
       const { maxTokens } = base.architecture;
-      const language = tokenizer.languageToken(defaults.language) === undefined ? undefined : defaults.language;
+      const { prefix, language } = defaults;
       const general = overrideGeneration(base.generation, defaults.generation, maxTokens);
-      const generation = language ? chooseLanguage(general, tokenizer, language) : general;
-      await writeConfigs(base, output, { prefix: defaults.prefix, language }, generation, tied);
+      await writeConfigs(base, output, prefix, chooseLanguage(general, tokenizer, language), tied);
       const maxSourceTokens = Math.min(defaults.maxSourceTokens, maxTokens);
       await copyTokenizer(base.folder, output, { maxSourceTokens, language });
     }),
@@ -45,7 +44,7 @@ export function describeModel(
 async function writeConfigs(
   base: ModelInfo,
   output: string,
-  task: Json,
+  prefix: string,
   generation: GenerationSettings,
   tied: boolean,
 ): Promise<void> {
@@ -61,7 +60,7 @@ async function writeConfigs(
       scale_decoder_outputs: base.architecture.outputScale !== 1,
     }),
     decoder_start_token_id: generation.startToken,
-    task_specific_params: { summarization: { ...task, ...(greedy && beamOnly) } },
+    task_specific_params: { summarization: { prefix, ...(greedy && beamOnly) } },
   });
   await writeJson(output, "generation_config.json", {
     pad_token_id: base.architecture.padToken ?? config.pad_token_id ?? 0,

@@ -1,28 +1,16 @@
 /** How a model with language codes is told which language to write. */
-import { InputError } from "../schemas/errors.ts";
 import type { GenerationSettings } from "./generation.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 
-/**
- * The settings that make the model write `language`. Without one it writes the language that its settings name, or
- * failing that, `fallback`. A model without codes keeps its settings.
- */
+/** The settings that make the model write `language`. Without a language, or without codes, they stay as they are. */
 export function chooseLanguage(
   settings: GenerationSettings,
   tokenizer: Tokenizer,
-  language?: string,
-  fallback?: string,
+  language: string | undefined,
 ): GenerationSettings {
-  const code = tokenizer.languageToken(language ?? fallback);
+  const code = language === undefined ? undefined : tokenizer.languageToken(language);
   if (code === undefined) return settings;
-  // mBART-cc25 ends a target with the code, and so starts from it. mBART-50 starts from the end token, then the code.
-  const target = tokenizer.encodeTarget("", Infinity, language ?? fallback);
-  const [place, end] =
-    target[0] === code ? (["forcedFirst", target[1]] as const) : (["startToken", target[0]] as const);
-  // The start, padding and end tokens come first in the vocabulary, so a later one is a code.
-  if (language === undefined && (settings[place] ?? end) > end) return settings;
-  if ((language ?? fallback) !== undefined) return { ...settings, startToken: end, [place]: code };
-  throw new InputError({
-    message: "This model has language codes, and its files choose none. Name the language, as in --language it.",
-  });
+  // The decoder starts from a target's last token. mBART-cc25 puts the code there, and mBART-50 puts it first.
+  const [first, last] = tokenizer.encodeTarget("", Infinity, language);
+  return { ...settings, startToken: last, forcedFirst: first === code ? code : undefined };
 }

@@ -68,7 +68,7 @@ function listSizes({ family = "t5", width, layers, heads }: Shape): Json {
   return { d_model: width, ...Object.fromEntries(sides), max_position_embeddings: 512, dropout: 0 };
 }
 
-export function writeRandomWeights(folder: string, architecture: Architecture, seed: number): void {
+function writeRandomWeights(folder: string, architecture: Architecture, seed: number): void {
   const random = createRandom(seed);
   const weights = new Map<string, FloatSource>();
   for (const [name, shape] of architecture.shapes) {

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { Problem } from "../schemas/errors.ts";
 import { compute } from "./compute.ts";
-import { readModelInfo } from "./config.ts";
+import { checkTokens, readModelInfo } from "./config.ts";
 import { type GenerationSettings, overrideGeneration } from "./generation.ts";
 import { chooseLanguage } from "./language.ts";
 import { generate } from "./search.ts";
@@ -41,7 +41,7 @@ export interface Summarizer {
   readonly maxSourceTokens: number;
   /** The length of a text as the model reads it, with its prefix and special tokens. */
   countTokens(text: string): number;
-  /** One summary for each text, in their order. `language` counts where neither the options nor the folder name one. */
+  /** One summary for each text, in their order. `language` is theirs, unless the options name one. */
   summarize(
     texts: readonly string[],
     onProgress?: (done: number) => void,
@@ -63,7 +63,7 @@ export const loadSummarizer = Effect.fnUntraced(function* (
     compute(() => loadModel(info)),
     ({ weights }) => Effect.sync(() => release(weights)),
   );
-  const { prefix = info.prefix, batchSize = BATCH_SIZE, targetLanguage = options.language } = options;
+  const { prefix = info.prefix, batchSize = BATCH_SIZE, targetLanguage } = options;
   const { maxTokens } = info.architecture;
   const maxSourceTokens = Math.min(options.maxSourceTokens ?? info.maxSourceTokens ?? SOURCE_TOKENS, maxTokens);
   const general = overrideGeneration(info.generation, options.generation, maxTokens);
@@ -73,11 +73,12 @@ export const loadSummarizer = Effect.fnUntraced(function* (
   };
 
   const summarize: Summarizer["summarize"] = Effect.fnUntraced(function* (texts, onProgress, fallback) {
-    const language = options.language ?? info.language ?? fallback;
-    const settings = yield* compute(() => chooseLanguage(general, tokenizer, targetLanguage, language));
+    const language = options.language ?? fallback;
+    const settings = yield* compute(() => chooseLanguage(general, tokenizer, targetLanguage ?? language));
     const sources = yield* compute(() =>
-      texts.map((text) => tokenizer.encode(prefix + text, maxSourceTokens, language)),
+      texts.map((text) => tokenizer.encode(prefix + text, maxSourceTokens, language, targetLanguage)),
     );
+    yield* compute(() => checkTokens(info, sources));
     // Longest first: neighbours need little padding, and a lack of memory shows at once.
     const order = [...sources.keys()].sort((a, b) => sources[b].length - sources[a].length);
     const summaries = new Array<Summary>(texts.length);
@@ -91,7 +92,7 @@ export const loadSummarizer = Effect.fnUntraced(function* (
     }
     return summaries;
   });
-  return { summarize, maxSourceTokens, countTokens: (text) => tokenizer.countTokens(prefix + text) };
+  return { summarize, maxSourceTokens, countTokens: (text) => tokenizer.countTokens(prefix + text, targetLanguage) };
 });
 
 function wasCut(ids: readonly number[], { maxTokens, endTokens, forcedLast }: GenerationSettings): boolean {

@@ -85,6 +85,7 @@ export function describeT5(json: unknown): Architecture {
     embeddingScale: 1,
     outputScale: scaled ? width ** -0.5 : 1,
     head: affine("lm_head", config.vocab_size, width).weight,
+    usuallyTied: scaled,
     startsFromLast: false,
     encoder: stack("encoder", config.num_layers, false),
     decoder: stack("decoder", config.num_decoder_layers ?? config.num_layers, true),

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect";
 import { attempt, InputError, type Problem, WorkError } from "../schemas/errors.ts";
 import { type HistoryRow, restoreCheckpoint, saveCheckpoint, saveTensors } from "./checkpoint.ts";
 import { compute } from "./compute.ts";
-import { type ModelInfo, readModelInfo } from "./config.ts";
+import { checkTokens, type ModelInfo, readModelInfo } from "./config.ts";
 import { createNoises } from "./dropout.ts";
 import { type Defaults, describeModel } from "./folder.ts";
 import { computeLoss, countTargets, type Example } from "./loss.ts";
@@ -141,15 +141,15 @@ function requireFinite(value: number, what: string, step: number, { learningRate
   throw new WorkError({ message: `The ${what} is ${value} at step ${step}. ${remedy}` });
 }
 
-function checkExamples({ folder, architecture }: ModelInfo, { train, validation }: Training): void {
+function checkExamples(info: ModelInfo, { train, validation }: Training): void {
+  const { folder, architecture } = info;
   if (train.length === 0) {
     throw new InputError({ message: `There are no training pairs for ${folder}. Give the dataset a training split.` });
   }
-  const [vocabulary] = architecture.shapes.get(architecture.embedding) as number[];
-  const fits = (ids: Int32Array): boolean =>
-    ids.length > 0 && ids.length <= architecture.maxTokens && ids.every((id) => id >= 0 && id < vocabulary);
-  if ([...train, ...validation].every(({ source, target }) => fits(source) && fits(target))) return;
+  const sequences = [...train, ...validation].flatMap(({ source, target }) => [source, target]);
+  checkTokens(info, sequences);
+  if (sequences.every(({ length }) => length > 0 && length <= architecture.maxTokens)) return;
   throw new InputError({
-    message: `An example is empty, outruns the model's positions, or has a token beyond the ${vocabulary} of ${folder}. Use the tokenizer that was published with the model.`,
+    message: `An example is empty, or outruns the positions of ${folder}. Tokenize the pairs for this model.`,
   });
 }

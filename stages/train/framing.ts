@@ -5,7 +5,7 @@ import { Count } from "../../schemas/numbers.ts";
 export const Framing = Schema.Struct({
   /** Goes before every article. Null keeps the model's own, such as T5's "summarize: ". */
   prefix: Schema.NullOr(Schema.String),
-  /** For a model with language codes: "it", or its own "it_IT". Null takes each pair's, unless a prediction's model records one. */
+  /** For a model with language codes: "it", or its own "it_IT". Null takes each pair's own. */
   language: Schema.NullOr(Schema.NonEmptyString),
   maxSourceTokens: Count,
   maxTargetTokens: Count,

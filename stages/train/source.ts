@@ -8,6 +8,7 @@ import { hashValue } from "../../artifacts/hashes.ts";
 import { downloadFiles, listRepoFiles, type Repo, type RepoFile } from "../../artifacts/hub/client.ts";
 import { pinCommit } from "../../engine/pins.ts";
 import type { Resolved, Source, SourceTools } from "../../engine/pipeline.ts";
+import { measureWeights } from "../../models/architecture.ts";
 import { checkModelConfig, readModelInfo } from "../../models/config.ts";
 import { chooseWeights, isIndex, listShards } from "../../models/containers/files.ts";
 import { findTokenizerFiles } from "../../models/tokenizers/files.ts";
@@ -26,14 +27,17 @@ async function chooseFiles(folder: string, available: readonly string[], model: 
   return [...new Set([...CONFIGS.filter((name) => available.includes(name)), ...names, ...weights])].sort();
 }
 
+/** Stages claim memory by this size, which a file of float16 would understate by half. */
+const measureModel = (folder: string): Effect.Effect<number, Problem> =>
+  Effect.map(readModelInfo(folder), ({ architecture }) => measureWeights(architecture));
+
 const resolveFolder = Effect.fnUntraced(function* (
   folder: string,
   { hashes }: SourceTools,
 ): Effect.fn.Return<Resolved<string>, Problem> {
-  yield* readModelInfo(folder);
+  const bytes = yield* measureModel(folder);
   const names = yield* attempt(async () => chooseFiles(folder, await readdir(folder), folder));
   const paths = names.map((name) => join(folder, name));
-  const bytes = yield* attempt(async () => paths.reduce((sum, path) => sum + statSync(path).size, 0));
   const hash = hashValue([names, yield* Effect.forEach(paths, hashes.of)]);
   return { hash, fetch: () => Effect.succeed({ place: folder, bytes }) };
 });
@@ -65,7 +69,7 @@ const resolveRepo = Effect.fnUntraced(function* (
     const files = yield* listNeeded(repo, commit);
     const paths = files.map(({ path }) => path);
     const place = yield* downloadFiles(repo, commit, paths, (done, total) => progress(done / total));
-    return { place, bytes: files.reduce((sum, { size }) => sum + size, 0) };
+    return { place, bytes: yield* measureModel(place) };
   });
   return { hash: `${repo.name}@${commit}`, fetch };
 });

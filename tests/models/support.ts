@@ -1,8 +1,11 @@
 /** Our side of each comparison with transformers, and the tiny model that the other tests start from. */
-import { readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import * as Effect from "effect/Effect";
 import { readModelInfo } from "../../models/config.ts";
+import { keepFloats } from "../../models/files.ts";
 import { computeLogits } from "../../models/loss.ts";
 import { createSchedule } from "../../models/schedule.ts";
 import { createModel } from "../../models/scratch.ts";
@@ -17,10 +20,26 @@ import { writeArticles } from "./articles.ts";
 export const run = Effect.runPromise;
 export const failure = (effect) => run(Effect.flip(effect));
 
+const PEER = join(import.meta.dirname, "peer.py");
+const writeTasks = (tasks) => JSON.stringify(tasks, (_, value) => (value instanceof Int32Array ? [...value] : value));
+
 /** Runs peer.py's tasks in one process. */
-export function ask(...tasks) {
-  const plain = JSON.stringify(tasks, (_, value) => (value instanceof Int32Array ? [...value] : value));
-  return python(join(import.meta.dirname, "peer.py"), JSON.parse(plain));
+export const ask = (...tasks) => python(PEER, JSON.parse(writeTasks(tasks)));
+
+/** peer.py, kept running for one task after another: it takes seconds to start. */
+export function openPeer() {
+  const child = spawn(process.env.SUNTO_TEST_PYTHON, [PEER], { stdio: ["pipe", "pipe", "inherit"] });
+  const answers = createInterface(child.stdout)[Symbol.asyncIterator]();
+  child.stdin.on("error", () => {});
+  return {
+    async ask(task, parameters) {
+      child.stdin.write(`${writeTasks([[task, parameters]])}\n`);
+      const { value, done } = await answers.next();
+      if (done) throw new Error(`peer.py ended before it had done ${task}.`);
+      return JSON.parse(value)[0];
+    },
+    close: () => child.stdin.end(),
+  };
 }
 
 export const RECIPE = {
@@ -44,9 +63,18 @@ export async function createTiny(blueprint = {}) {
   return folder;
 }
 
+/** A model with language codes reads Italian, and writes each pair's `into`, or else Italian. */
 export async function encodePairs(folder, pairs, prefix = "") {
-  const { encode } = await run(loadTokenizer(folder));
-  return pairs.map(({ source, target }) => ({ source: encode(prefix + source, 512), target: encode(target, 128) }));
+  const { encode, encodeTarget } = await run(loadTokenizer(folder));
+  return pairs.map(({ source, target, into = "it" }) => ({
+    source: encode(prefix + source, 512, "it"),
+    target: encodeTarget(target, 128, into),
+  }));
+}
+
+export function editJson(folder, name, changes) {
+  const path = join(folder, name);
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8"), keepFloats), ...changes }));
 }
 
 /** The arguments of `fineTune`, with new folders. */
