@@ -30,18 +30,22 @@ export interface Card {
 
 function renderHeader({ name, format, columns, rows, languages }: Card): string {
   const files = Object.keys(rows).map((split) => ({ split, path: `${split}.${format}` }));
-  // pandas would take a title such as "NA" for a missing one.
-  const nulls = format === "csv" ? { keep_default_na: false, na_values: [""] } : {};
+
+  // Arrow's JSON reader parses a day, and as a string it would come back with a time.
+  const typeOf = (column: string): string => (format === "jsonl" && column === "date" ? "date32" : "string");
+  const features = columns.map(({ name }) => ({ name, dtype: typeOf(name) }));
+  // pandas would take the title "NA" for a missing one, and the id "007" for 7.
+  const reading = format === "csv" ? { keep_default_na: false, na_values: [""], features } : {};
   const header = {
     pretty_name: name,
     language: languages,
     task_categories: ["summarization"],
-    configs: [{ config_name: "default", data_files: files, ...nulls }],
+    configs: [{ config_name: "default", data_files: files, ...reading }],
     // Left to guess, `datasets` makes numbers of ids, and fails on a column that one split leaves empty.
-    dataset_info: { features: columns.map(({ name }) => ({ name, dtype: "string" })) },
+    dataset_info: { features },
   };
   // Python reads YAML 1.1, where an unquoted "no" is false.
-  return `---\n${stringify(header, { version: "1.1", directives: false })}---\n\n`;
+  return `---\n${stringify(header, { version: "1.1", directives: false, aliasDuplicateObjects: false })}---\n\n`;
 }
 
 function flatten(value: unknown, path: string): string[][] {
