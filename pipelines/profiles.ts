@@ -51,7 +51,11 @@ const authorsCheckpoints = ["it5", "mbart"].flatMap((model) =>
 );
 
 const paper: Overrides = {
-  datasets: { ...onHub("fanpage"), ...onHub("ilpost"), "mlsum-it": { source: "hf:reciTAL/mlsum:es", ...mlsumItalian } },
+  datasets: {
+    ...onHub("fanpage"),
+    ...onHub("ilpost"),
+    "mlsum-it": { source: "hf:reciTAL/mlsum:es@refs/convert/parquet", ...mlsumItalian },
+  },
   models: {
     it5: { source: "gsarti/it5-base" },
     mbart: { source: "facebook/mbart-large-cc25", train: { batchSize: 1 } },
