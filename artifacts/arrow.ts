@@ -47,18 +47,19 @@ function describeType(arrow: Library, type: ColumnType): Arrow.DataType {
   };
   const Scalar = scalars[type];
   if (Scalar) return new Scalar();
-  return new arrow.List(new arrow.Field("element", type === "string[]" ? new arrow.Utf8() : new arrow.Int32(), false));
+  const Element = type === "string[]" ? arrow.Utf8 : type === "Float32Array" ? arrow.Float32 : arrow.Int32;
+  return new arrow.List(new arrow.Field("element", new Element(), false));
 }
 
-/** Lists of integers are copied whole: the library's builders would take them a number at a time. */
+/** Lists of numbers are copied whole: the library's builders would take them a number at a time. */
 function packValues(arrow: Library, type: Arrow.DataType, values: readonly unknown[]): Arrow.Data {
-  if (!arrow.DataType.isList(type) || !arrow.DataType.isInt(type.valueType)) {
+  if (!arrow.DataType.isList(type) || arrow.DataType.isUtf8(type.valueType)) {
     return arrow.vectorFromArray(values, type).data[0];
   }
   const lists = values as readonly (ArrayLike<number> | null)[];
   const valueOffsets = new Int32Array(lists.length + 1);
   for (const [row, list] of lists.entries()) valueOffsets[row + 1] = valueOffsets[row] + (list?.length ?? 0);
-  const data = new Int32Array(valueOffsets[lists.length]);
+  const data = new type.valueType.ArrayType(valueOffsets[lists.length]);
   for (const [row, list] of lists.entries()) data.set(list ?? [], valueOffsets[row]);
   return arrow.makeData({
     type,
@@ -66,7 +67,7 @@ function packValues(arrow: Library, type: Arrow.DataType, values: readonly unkno
     valueOffsets,
     nullBitmap: arrow.util.packBools(lists.map((list) => list !== null)),
     nullCount: lists.filter((list) => list === null).length,
-    child: arrow.makeData({ type: new arrow.Int32(), length: data.length, data }),
+    child: arrow.makeData({ type: type.valueType, length: data.length, data }),
   });
 }
 

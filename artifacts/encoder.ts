@@ -8,9 +8,9 @@ export type Sink = (chunk: Uint8Array) => void;
 /** Given a file's column names, picks those to read. */
 export type ColumnChoice = (names: readonly string[]) => readonly string[];
 
-/** Neither format tells a typed array from a list of integers, so a file's metadata names those columns. */
-export const typedArraysKey = "sunto.int32_arrays";
+/** Neither format tells a typed array from a list of numbers, so a file's metadata names those columns. */
+export const typedArraysKey = "sunto.typed_arrays";
 
 export function nameTypedArrays(columns: readonly Column[]): string {
-  return JSON.stringify(columns.filter((column) => column.type === "Int32Array").map((column) => column.name));
+  return JSON.stringify(columns.filter((column) => column.type.endsWith("Array")).map((column) => column.name));
 }

@@ -11,7 +11,7 @@ export async function createParquetEncoder(columns: readonly Column[], sink: Sin
   const schema = new ParquetSchema(Object.fromEntries(columns.map((column) => [column.name, describeField(column)])));
   const options = { useDataPageV2: false, pageIndex: false, pageSize: Number.POSITIVE_INFINITY };
   const writer = new ParquetWriter(schema, new ParquetEnvelopeWriter(schema, sink, () => {}, 0, options), options);
-  writer.setMetadata(typedArraysKey, nameTypedArrays(columns));
+  writer.setMetadata(typedArraysKey, nameTypedArrays(columns.filter(({ type }) => type === "Int32Array")));
   const lists = columns.filter((column) => !(column.type in scalarTypes));
   return {
     async write(group) {
@@ -26,7 +26,7 @@ function describeField({ type, nullable }: Column): object {
   const describeLeaf = (leaf: string): object => ({ type: leaf, compression: "SNAPPY", statistics: false });
   if (type in scalarTypes) return { ...describeLeaf(scalarTypes[type]), optional: nullable };
   // The three levels that the format prescribes for a list.
-  const element = describeLeaf(type === "string[]" ? "UTF8" : "INT32");
+  const element = describeLeaf(type === "string[]" ? "UTF8" : type === "Float32Array" ? "FLOAT" : "INT32");
   return { type: "LIST", optional: nullable, fields: { list: { repeated: true, fields: { element } } } };
 }
 

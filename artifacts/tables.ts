@@ -33,6 +33,7 @@ const fits: Record<ColumnType, (value: unknown) => boolean> = {
   "string[]": (value) => Array.isArray(value) && value.every(isString),
   "int32[]": (value) => Array.isArray(value) && value.every(isInt32),
   Int32Array: (value) => value instanceof Int32Array,
+  Float32Array: (value) => value instanceof Float32Array,
 };
 
 export async function openTableWriter(
@@ -101,6 +102,6 @@ function measureRow(row: Row, columns: readonly Column[], number: number): numbe
 
 function measureValue(value: unknown): number {
   if (typeof value === "string") return 4 + value.length;
-  if (value instanceof Int32Array) return 4 + value.byteLength;
+  if (ArrayBuffer.isView(value)) return 4 + value.byteLength;
   return Array.isArray(value) ? value.reduce((size, item) => size + measureValue(item), 4) : 4;
 }

@@ -14,7 +14,7 @@ const defaultRows = 10;
 const widestCell = 300;
 
 function formatJson(value: unknown): string {
-  return JSON.stringify(value, (_, part) => (part instanceof Int32Array ? [...part] : part));
+  return JSON.stringify(value, (_, part) => (ArrayBuffer.isView(part) ? [...(part as Int32Array)] : part));
 }
 
 function formatCell(value: unknown): string {

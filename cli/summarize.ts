@@ -11,6 +11,7 @@ import * as Predicate from "effect/Predicate";
 import * as Record from "effect/Record";
 import type { Workspace } from "../engine/ingredients.ts";
 import { listLatest } from "../engine/results.ts";
+import { isRewriter, loadRewriter } from "../models/rewriting/rewriter.ts";
 import { loadSummarizer } from "../models/summarizer.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { findFormat, isFolder } from "../stages/ingest/files.ts";
@@ -51,6 +52,7 @@ const findModel = Effect.fnUntraced(function* (workspace: Workspace, name: strin
   if (isStage && !existsSync(name)) {
     return workspace.store.pathOf(yield* chooseOutput(yield* findStored(workspace.store, name), "model"));
   }
+  if (isRewriter(name)) return name;
   const resolved = yield* modelSource(name).resolve(workspace);
   return (yield* resolved.fetch(progress)).place;
 });
@@ -64,7 +66,7 @@ export const summarizeCommand = Command.make(
     ),
     model: Flag.String("model").pipe(
       Flag.withMetavar("MODEL"),
-      Flag.withDescription("A Hub id, a folder or a train stage"),
+      Flag.withDescription("A Hub id, a folder, or a train or rewriter stage"),
     ),
     beams: count("beams", "Beams to search with; the model's own number by default"),
     maxTokens: count("max-tokens", "The longest summary, in tokens"),
@@ -84,12 +86,19 @@ export const summarizeCommand = Command.make(
     const workspace = yield* openWorkspace(flags, { write: false });
     const { progress, print } = yield* showProgress();
     const folder = yield* findModel(workspace, flags.model, (share) => progress("summarize", share, "downloading"));
+    if (isRewriter(folder) && (flags.maxTokens ?? flags.prefix) !== undefined) {
+      return yield* new InputError({
+        message: "A rewriter takes no --max-tokens or --prefix: it has learnt when to stop.",
+      });
+    }
     Object.assign(process.env, yield* provideTensors(workspace.runtime), {
       CUDA_VISIBLE_DEVICES: workspace.runtime.gpus[0] ?? "",
     });
 
     const generation = Record.filter({ beams: flags.beams, maxTokens: flags.maxTokens }, Predicate.isNumber);
-    const summarizer = yield* loadSummarizer(folder, { prefix: flags.prefix, language: flags.language, generation });
+    const summarizer = isRewriter(folder)
+      ? yield* loadRewriter(folder, flags)
+      : yield* loadSummarizer(folder, { prefix: flags.prefix, language: flags.language, generation });
     for (let start = 0; start < rows.length; start += rowsAtOnce) {
       const batch = rows.slice(start, start + rowsAtOnce);
       const articles = batch.map(({ texts }) => cleanText(texts.join("\n")));

@@ -38,6 +38,8 @@ export interface Stack {
   readonly absolute?: { readonly table: string; readonly offset: number };
   /** A table of biases on attention's scores, and the distance from which all share one bucket. */
   readonly relative?: { readonly table: string; readonly maxDistance: number };
+  /** A table with a row for each segment, added to the embeddings. */
+  readonly segments?: string;
   readonly embeddingNorm?: Affine;
   readonly blocks: readonly Block[];
   readonly finalNorm?: Affine;
@@ -87,6 +89,23 @@ export interface Architecture {
   /** What the names lack in a checkpoint that was saved without its head. */
   readonly namePrefix: string;
 }
+
+/** What it takes to run a stack, and all that BERT has. */
+export type EncoderArchitecture = Pick<
+  Architecture,
+  | "activation"
+  | "norm"
+  | "normFirst"
+  | "epsilon"
+  | "dropout"
+  | "maxTokens"
+  | "embedding"
+  | "embeddingScale"
+  | "padToken"
+  | "encoder"
+  | "shapes"
+  | "fixed"
+>;
 
 /** The bytes that the weights take in memory, as float32, whatever type and copies their files hold. */
 export function measureWeights({ shapes, head, usuallyTied }: Architecture): number {

@@ -12,6 +12,8 @@ export interface HistoryRow {
   readonly trainLoss: number | null;
   readonly validationLoss: number | null;
   readonly learningRate: number;
+  /** What else a step measured. */
+  readonly figures?: Readonly<Record<string, number>>;
 }
 
 export function saveCheckpoint(path: string, { variables }: Optimizer, history: readonly HistoryRow[]): void {

@@ -1,7 +1,7 @@
 /** PyTorch's AdamW with gradient clipping, as transformers' Trainer sets them up. Weights and moments change in place. */
 import type { Gradients } from "./tape.ts";
 import { add, DType, integers, multiply, own, read, release, retain, run, runMany, type Tensor } from "./tensor.ts";
-import type { Model } from "./weights.ts";
+import type { Weights } from "./weights.ts";
 
 const BETA1 = 0.9;
 const BETA2 = 0.999;
@@ -31,9 +31,9 @@ export const readVariable = (variable: Tensor): Tensor => run("ReadVariableOp", 
 
 const assign = (variable: Tensor, value: Tensor): Tensor[] => runMany("AssignVariableOp", [variable, value], 0);
 
-/** Keeps the model's weights current, and leaves its fixed ones alone. The caller releases `variables`. */
-export function createOptimizer({ architecture, weights }: Model): Optimizer {
-  const trained = Object.keys(weights).filter((name) => !architecture.fixed.has(name));
+/** Keeps the weights current, and leaves the fixed ones alone. The caller releases `variables`. */
+export function createOptimizer(weights: Weights, fixed?: ReadonlyMap<string, unknown>): Optimizer {
+  const trained = Object.keys(weights).filter((name) => !fixed?.has(name));
   const namesOf = (name: string): string[] => [name, `adam.mean.${name}`, `adam.variance.${name}`];
   const variables = own(() => {
     const all = new Map<string, Tensor>();
@@ -86,8 +86,8 @@ export function createOptimizer({ architecture, weights }: Model): Optimizer {
   };
 }
 
-export function measureNorm(gradients: Gradients): number {
-  const halves = [...gradients.values()].map((gradient) => run("L2Loss", [gradient]));
+export function measureNorm(gradients: readonly Tensor[]): number {
+  const halves = gradients.map((gradient) => run("L2Loss", [gradient]));
   return Math.sqrt(2 * read(halves.reduce((total, half) => add(total, half)))[0]);
 }
 

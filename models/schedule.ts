@@ -13,8 +13,11 @@ export interface Schedule<Item> {
   seed(step: number, batch: number): number;
 }
 
-export function createSchedule<Item>(items: readonly Item[], recipe: Recipe): Schedule<Item> {
-  const { batchSize, accumulation, warmupSteps } = recipe;
+export type Pacing = Pick<Recipe, "epochs" | "batchSize" | "learningRate" | "maxSteps" | "validateEvery" | "seed"> &
+  Partial<Pick<Recipe, "accumulation" | "warmupSteps">>;
+
+export function createSchedule<Item>(items: readonly Item[], recipe: Pacing): Schedule<Item> {
+  const { batchSize, accumulation = 1, warmupSteps = 0 } = recipe;
   const perStep = batchSize * accumulation;
   const stepsPerEpoch = Math.ceil(items.length / perStep);
   const steps = Math.min(recipe.epochs * stepsPerEpoch, recipe.maxSteps ?? Infinity);

@@ -10,8 +10,15 @@ interface Hypothesis extends Row {
   readonly score: number;
 }
 
-/** The new tokens for each source, with the end token where one was reached. */
-export function generate(model: Model, sources: readonly Int32Array[], settings: GenerationSettings): number[][] {
+export interface Output {
+  /** The new tokens, with the end token where one was reached. */
+  readonly ids: number[];
+  /** The sum of their log probabilities. Greedy search does not compute it. */
+  readonly score: number;
+}
+
+/** For each source an output a beam, best first. */
+export function generate(model: Model, sources: readonly Int32Array[], settings: GenerationSettings): Output[][] {
   const greedy = settings.beams === 1;
   // Enough that `beams` of them go on even if every beam's best token ends it.
   const count = greedy ? 1 : (1 + Math.max(settings.endTokens.length, 1)) * settings.beams;
@@ -38,7 +45,12 @@ export function generate(model: Model, sources: readonly Int32Array[], settings:
   } finally {
     decoder.close();
   }
-  return finished.map(([best]) => best.tokens.slice(1));
+  return finished.map((ranked) =>
+    ranked.map(({ tokens, score }) => ({
+      ids: tokens.slice(1),
+      score: score * (tokens.length - 1) ** settings.lengthPenalty,
+    })),
+  );
 }
 
 function rankExtensions(rows: Hypothesis[], parents: number[], candidates: Candidate[][], count: number): Hypothesis[] {

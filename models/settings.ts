@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema";
 import { Count } from "../schemas/numbers.ts";
 
 const Positive = Schema.Finite.check(Schema.isGreaterThan(0));
-const NonNegative = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0));
+export const NonNegative = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0));
 
 export const Recipe = Schema.Struct({
   epochs: Count,

@@ -2,13 +2,13 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import type { Problem } from "../schemas/errors.ts";
-import { compute } from "./compute.ts";
+import { compute, hold } from "./compute.ts";
 import { checkTokens, readModelInfo } from "./config.ts";
 import { type GenerationSettings, overrideGeneration } from "./generation.ts";
 import { chooseLanguage } from "./language.ts";
 import { generate } from "./search.ts";
 import type { Generation } from "./settings.ts";
-import { release } from "./tensor.ts";
+
 import { loadTokenizer } from "./tokenizer.ts";
 import { loadModel } from "./weights.ts";
 
@@ -34,6 +34,8 @@ export interface Summary {
   readonly tokens: number;
   /** True when `maxTokens` ended it, and not the model. */
   readonly cut: boolean;
+  /** What each beam wrote, best first, with its log probability. */
+  readonly beams: readonly { readonly text: string; readonly score: number }[];
 }
 
 export interface Summarizer {
@@ -59,10 +61,7 @@ export const loadSummarizer = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Summarizer, Problem, Scope.Scope> {
   const info = yield* readModelInfo(folder, options.task);
   const tokenizer = yield* loadTokenizer(folder);
-  const model = yield* Effect.acquireRelease(
-    compute(() => loadModel(info)),
-    ({ weights }) => Effect.sync(() => release(weights)),
-  );
+  const model = yield* hold(() => loadModel(info));
   const { prefix = info.prefix, batchSize = BATCH_SIZE, targetLanguage } = options;
   const { maxTokens } = info.architecture;
   const maxSourceTokens = Math.min(options.maxSourceTokens ?? info.maxSourceTokens ?? SOURCE_TOKENS, maxTokens);
@@ -85,8 +84,9 @@ export const loadSummarizer = Effect.fnUntraced(function* (
     for (let start = 0; start < order.length; start += batchSize) {
       const indices = order.slice(start, start + batchSize);
       const batch = indices.map((index) => sources[index]);
-      for (const [row, ids] of (yield* compute(() => generate(model, batch, settings))).entries()) {
-        summaries[indices[row]] = { text: decode(ids), tokens: ids.length, cut: wasCut(ids, settings) };
+      for (const [row, outputs] of (yield* compute(() => generate(model, batch, settings))).entries()) {
+        const [{ ids }, beams] = [outputs[0], outputs.map(({ ids, score }) => ({ text: decode(ids), score }))];
+        summaries[indices[row]] = { text: beams[0].text, tokens: ids.length, cut: wasCut(ids, settings), beams };
       }
       onProgress?.(start + indices.length);
     }

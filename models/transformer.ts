@@ -7,7 +7,7 @@ import { addConstant, embed, gate, linear, normalise, residual, scale } from "./
 import { joinSequences, mergeHeads, type Packing, pack, splitHeads } from "./packing.ts";
 import { hideFuture, listPositions, positionBias } from "./positions.ts";
 import { gather, integers, release, retain, scope, type Tensor } from "./tensor.ts";
-import type { Model } from "./weights.ts";
+import type { Model, Network } from "./weights.ts";
 
 /** How the tokens that go through a stack are grouped, and what they see. */
 interface Pass {
@@ -18,6 +18,7 @@ interface Pass {
   readonly remember?: (block: number, memory: Memory) => Memory;
   /** The encoded sources, a memory for each block, and the tokens grouped by their source. */
   readonly sources?: { readonly memories: readonly Memory[]; readonly packing: Packing };
+  readonly segments?: ArrayLike<number>;
   readonly noises?: Noises;
 }
 
@@ -47,7 +48,8 @@ export function packSequences({ heads }: Stack, sequences: readonly Int32Array[]
   return pack(lengths, heads);
 }
 
-function runStack(model: Model, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
+/** [tokens, width] */
+export function runStack(model: Network, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
   const { architecture, weights } = model;
   const { packing, past = 0, remember, sources, noises } = pass;
   const [queries, keys] = [packing.longest, past + packing.longest];
@@ -89,9 +91,11 @@ function runStack(model: Model, stack: Stack, ids: ArrayLike<number>, pass: Pass
   }
 }
 
-function embedTokens(model: Model, stack: Stack, ids: ArrayLike<number>, { packing, past = 0, noises }: Pass): Tensor {
+function embedTokens(model: Network, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
+  const { packing, past = 0, segments, noises } = pass;
   const { architecture, weights } = model;
   let x = scale(embed(weights[architecture.embedding], ids, architecture.padToken), architecture.embeddingScale);
+  if (stack.segments && segments) x = residual(x, embed(weights[stack.segments], segments));
   if (stack.absolute) {
     const { table, offset } = stack.absolute;
     const rows = listPositions(packing.lengths, offset + past);
@@ -102,7 +106,7 @@ function embedTokens(model: Model, stack: Stack, ids: ArrayLike<number>, { packi
   return dropout(applyNorm(model, stack.embeddingNorm, x), noises?.hidden);
 }
 
-function project(model: Model, names: Attention, x: Tensor, packing: Packing): Memory {
+function project(model: Network, names: Attention, x: Tensor, packing: Packing): Memory {
   return scope(() => ({
     keys: splitHeads(applyLinear(model, names.key, x), packing),
     values: splitHeads(applyLinear(model, names.value, x), packing),
@@ -110,16 +114,16 @@ function project(model: Model, names: Attention, x: Tensor, packing: Packing): M
   }));
 }
 
-function feed(model: Model, names: FeedForward, x: Tensor, noises?: Noises): Tensor {
+function feed(model: Network, names: FeedForward, x: Tensor, noises?: Noises): Tensor {
   const active = activations[model.architecture.activation](applyLinear(model, names.up, x)); // [tokens, hidden]
   const hidden = names.gated ? gate(active, applyLinear(model, names.gated, x)) : active;
   return applyLinear(model, names.down, dropout(hidden, noises?.activation));
 }
 
-function applyLinear({ weights }: Model, { weight, bias }: Affine, x: Tensor): Tensor {
+function applyLinear({ weights }: Network, { weight, bias }: Affine, x: Tensor): Tensor {
   return linear(x, weights[weight], bias ? weights[bias] : undefined);
 }
 
-function applyNorm({ architecture, weights }: Model, norm: Affine | undefined, x: Tensor): Tensor {
+function applyNorm({ architecture, weights }: Network, norm: Affine | undefined, x: Tensor): Tensor {
   return norm ? normalise(x, weights[norm.weight], norm.bias ? weights[norm.bias] : undefined, architecture) : x;
 }

@@ -1,16 +1,22 @@
 /** Brings a checkpoint's weights onto the device as float32, checked against its config. */
 import { InputError } from "../schemas/errors.ts";
-import type { Architecture } from "./architecture.ts";
+import type { Architecture, EncoderArchitecture } from "./architecture.ts";
 import type { ModelInfo } from "./config.ts";
 import { openWeights } from "./containers/files.ts";
 import type { StoredTensor } from "./safetensors.ts";
 import { bytes, cast, countElements, DType, floats, own, run, scope, type Tensor } from "./tensor.ts";
 
-export interface Model {
+/** By name. A tied head has no entry. The optimiser replaces the values at each step. */
+export type Weights = Record<string, Tensor>;
+
+export interface Network {
+  readonly architecture: EncoderArchitecture;
+  readonly weights: Weights;
+}
+
+export interface Model extends Network {
   readonly architecture: Architecture;
   readonly startToken: number;
-  /** By name. A tied head has no entry. The optimiser replaces the values at each step. */
-  readonly weights: Record<string, Tensor>;
 }
 
 const FORMATS: Record<string, { type: number; size: number } | undefined> = {
@@ -28,14 +34,25 @@ export function loadModel({ folder, architecture, generation, weightFiles }: Mod
   const head = find(architecture.head);
   const tied = !head || Buffer.compare(head.read(), (embedding ?? head).read()) === 0;
 
+  const shapes = [...architecture.shapes].filter(([name]) => !(tied && name === architecture.head));
+  const lookUp = (name: string) => (name === architecture.embedding ? embedding : find(name));
+  const weights = loadWeights(folder, shapes, lookUp, architecture.fixed);
+  return { architecture, startToken: generation.startToken, weights };
+}
+
+/** The caller releases them. `standards` has the values of those that a checkpoint may lack. */
+export function loadWeights(
+  folder: string,
+  shapes: Iterable<readonly [string, readonly number[]]>,
+  find: (name: string) => StoredTensor | undefined,
+  standards?: Architecture["fixed"],
+): Weights {
   const refuse = (fault: string): InputError =>
     new InputError({ message: `The weights in ${folder} ${fault}. Download or save the model again.` });
-  const weights = own(() => {
-    const loaded: Record<string, Tensor> = {};
-    for (const [name, shape] of architecture.shapes) {
-      if (tied && name === architecture.head) continue;
-      const tensor = name === architecture.embedding ? embedding : find(name);
-      const standard = architecture.fixed.get(name);
+  return own(() => {
+    const loaded: Weights = {};
+    for (const [name, shape] of shapes) {
+      const [tensor, standard] = [find(name), standards?.get(name)];
       if (!tensor && standard) {
         loaded[name] = floats(standard(), shape);
         continue;
@@ -48,7 +65,6 @@ export function loadModel({ folder, architecture, generation, weightFiles }: Mod
     }
     return loaded;
   });
-  return { architecture, startToken: generation.startToken, weights };
 }
 
 export function loadTensor({ dtype, shape, read }: StoredTensor, refuse: (fault: string) => Error = Error): Tensor {

@@ -3,12 +3,14 @@ import type { Pipeline } from "../engine/pipeline.ts";
 import type { Config } from "./config.ts";
 import { datasets } from "./datasets.ts";
 import { finetune } from "./finetune.ts";
+import { full } from "./full.ts";
 import { italian } from "./italian.ts";
+import { rewriting } from "./rewriting.ts";
 
-/** `full` is every experiment that Sunto has. */
 export const catalogue: Readonly<Record<string, (config: Config) => Pipeline>> = {
   datasets,
   finetune,
   italian,
-  full: italian,
+  rewriting,
+  full,
 };

@@ -9,13 +9,14 @@ import { RougeSettings } from "../schemas/rouge.ts";
 import { FilterSettings } from "../stages/filter/stage.ts";
 import { DataLocation } from "../stages/ingest/source.ts";
 import { ReadSettings } from "../stages/ingest/stage.ts";
-import { OracleSearch } from "../stages/oracle/stage.ts";
+import { OracleSearch } from "../stages/oracle/search.ts";
 import { Generation } from "../stages/predict/stage.ts";
 import { SplitRule } from "../stages/split/assignment.ts";
 import { Shape } from "../stages/train/scratch.ts";
 import { TrainSettings } from "../stages/train/stage.ts";
 import { TranslateSettings } from "../stages/translate/stage.ts";
 import { defaultNodeBudget } from "../text/oracles.ts";
+import { paperRewriting, Rewriting } from "./bae/settings.ts";
 import { builtInCrawls } from "./sites/crawls.ts";
 import { fanpageLayout, ilpostLayout } from "./sites/layouts.ts";
 import { sampleSites } from "./sites/sample.ts";
@@ -43,6 +44,8 @@ const Dataset = partial({
   sample: Cap,
   translateTo: Schema.NullOr(Language),
   testOnly: Schema.Boolean,
+  /** By default all of them. */
+  usedBy: Schema.Array(Schema.Literals(["finetune", "italian", "rewriting"])),
   shards: Count.check(Schema.isLessThanOrEqualTo(1024)),
   filter: partial(Filter.fields),
   split: partial(SplitRule.fields),
@@ -95,6 +98,7 @@ export const Config = Schema.Struct({
     nodeBudget: Count,
     untuned: Schema.Boolean,
   }),
+  rewriting: Rewriting,
   rouge: Schema.Struct({ ...RougeSettings.fields, resamples: Count }),
   report: Schema.Struct({ title: Schema.String, note: Schema.NullOr(Schema.String) }),
 });
@@ -155,6 +159,7 @@ export const defaults: Config = {
     nodeBudget: defaultNodeBudget,
     untuned: true,
   },
+  rewriting: paperRewriting,
   rouge: { dialect: "rouge-score", stem: true, resamples: 1000 },
   report: { title: "Sunto report", note: null },
 };

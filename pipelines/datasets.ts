@@ -1,4 +1,5 @@
 /** `datasets`: each corpus is read, translated if need be, filtered for abstractiveness, split, and measured. */
+import * as Record from "effect/Record";
 import { type Pipeline, step } from "../engine/pipeline.ts";
 import { InputError } from "../schemas/errors.ts";
 import type { Pair } from "../schemas/pair.ts";
@@ -9,6 +10,7 @@ import { measure } from "../stages/statistics/measure.ts";
 import { statistics } from "../stages/statistics/stage.ts";
 import { subset } from "../stages/subset/stage.ts";
 import { translate } from "../stages/translate/stage.ts";
+import { withProtocols } from "./bae/corpora.ts";
 import type { Config, DatasetConfig } from "./config.ts";
 import { quoteDatasets } from "./landro/tables.ts";
 import { readOrigin } from "./origins.ts";
@@ -74,6 +76,12 @@ export function buildCorpora(config: Config, translators: Translators): Corpus[]
   return Object.entries(config.datasets).map(([name, dataset]) => buildCorpus(name, dataset, translators, config));
 }
 
-export function datasets(config: Config): Pipeline {
+/** The settings, with only the datasets that a pipeline uses. */
+export function keepUsed(config: Config, pipeline: NonNullable<DatasetConfig["usedBy"]>[number]): Config {
+  return { ...config, datasets: Record.filter(config.datasets, ({ usedBy }) => usedBy?.includes(pipeline) ?? true) };
+}
+
+export function datasets(given: Config): Pipeline {
+  const config = withProtocols(given);
   return reportOn(config, buildCorpora(config, createTranslators(config)), quoteDatasets(config));
 }

@@ -1,12 +1,13 @@
 /** `finetune`: each model is trained on each corpus, and scored beside its untuned self, the baselines and the oracles. */
 import type { Pipeline } from "../engine/pipeline.ts";
 import type { Config } from "./config.ts";
-import { buildCorpora } from "./datasets.ts";
+import { buildCorpora, keepUsed } from "./datasets.ts";
 import { capRows, runGrid, scoreCells } from "./grid.ts";
 import { reportOn } from "./report.ts";
 import { createTranslators } from "./translators.ts";
 
-export function finetune(config: Config): Pipeline {
+export function finetune(given: Config): Pipeline {
+  const config = keepUsed(given, "finetune");
   const translators = createTranslators(config);
   const corpora = buildCorpora(config, translators).map((corpus) => capRows(corpus, config));
   const scored = scoreCells(runGrid(corpora, "own", translators, config), config);

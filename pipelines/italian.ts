@@ -1,13 +1,13 @@
 /** `italian`: Landro et al. 2022. Every model meets every test set, in the paper's ROUGE and in `unicode`. */
 import type { Pipeline } from "../engine/pipeline.ts";
 import type { Config } from "./config.ts";
-import { buildCorpora } from "./datasets.ts";
+import { buildCorpora, keepUsed } from "./datasets.ts";
 import { capRows, runGrid, scoreCells } from "./grid.ts";
 import { withMlsumItalian } from "./landro/mlsum.ts";
 import { compareWithPaper, quoteDatasets, quoteScores } from "./landro/tables.ts";
 import type { Cell, Corpus, ScoredCell } from "./parts.ts";
-import { reportOn, type ScoreTable } from "./report.ts";
-import { createTranslators } from "./translators.ts";
+import { type Contents, reportOn, type ScoreTable } from "./report.ts";
+import { createTranslators, type Translators } from "./translators.ts";
 
 const isAcross = ({ trainedOn, test }: Cell): boolean => trainedOn !== undefined && trainedOn !== test;
 
@@ -23,10 +23,7 @@ function arrange(corpora: readonly Corpus[], cells: readonly ScoredCell[], diale
   );
 }
 
-export function italian(given: Config): Pipeline {
-  const config = withMlsumItalian(given);
-  const translators = createTranslators(config);
-  const corpora = buildCorpora(config, translators).map((corpus) => capRows(corpus, config));
+export function runItalian(corpora: readonly Corpus[], translators: Translators, config: Config): Contents {
   const cells = runGrid(corpora, "all", translators, config);
 
   const chosen = scoreCells(cells, config);
@@ -44,5 +41,12 @@ export function italian(given: Config): Pipeline {
     })),
     ...arrange(corpora, unicode, " (unicode)").map((table) => ({ ...table, reportOnly: unicode !== chosen })),
   ];
-  return reportOn(config, corpora, { tables, comparison: compareWithPaper(paper, config), ...quoteDatasets(config) });
+  return { tables, comparison: compareWithPaper(paper, config), ...quoteDatasets(config) };
+}
+
+export function italian(given: Config): Pipeline {
+  const config = keepUsed(withMlsumItalian(given), "italian");
+  const translators = createTranslators(config);
+  const corpora = buildCorpora(config, translators).map((corpus) => capRows(corpus, config));
+  return reportOn(config, corpora, runItalian(corpora, translators, config));
 }

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import type { Config, ModelConfig } from "./config.ts";
 import { mlsumItalian } from "./landro/mlsum.ts";
 
-type Overrides = { readonly [Name in keyof Config]?: Partial<Config[Name]> };
+type Changes<T> = T extends readonly unknown[] ? T : { readonly [Name in keyof T]?: Changes<T[Name]> };
+type Overrides = Changes<Config>;
 
 export const profileNames = ["sample", "laptop", "paper"] as const;
 export type ProfileName = (typeof profileNames)[number];
@@ -17,11 +18,13 @@ function tiny(family: NonNullable<ModelConfig["scratch"]>["family"], rest: Model
 const tinyTranslator = (pair: string): ModelConfig =>
   tiny("marian", { trainOn: sampleFile(`${pair}.tsv`), train: { epochs: 16, batchSize: 24 } });
 
+const landroOnly = { usedBy: ["finetune", "italian"] } as const;
+
 const sample: Overrides = {
   datasets: {
-    postino: { site: "postino", crawl: { render: false }, shards: 2 },
+    postino: { site: "postino", crawl: { render: false }, shards: 2, ...landroOnly },
     ventaglio: { site: "ventaglio", crawl: { render: false }, shards: 2 },
-    noticias: { source: sampleFile("noticias.jsonl"), language: "es", translateTo: "it", shards: 2 },
+    noticias: { source: sampleFile("noticias.jsonl"), language: "es", translateTo: "it", shards: 2, ...landroOnly },
   },
   models: {
     "tiny-t5": tiny("t5"),
@@ -31,16 +34,41 @@ const sample: Overrides = {
   },
   translators: { "es-it": tinyTranslator("es-it"), "it-en": tinyTranslator("it-en"), "en-it": tinyTranslator("en-it") },
   train: { epochs: 12, batchSize: 8, learningRate: 6e-3, warmupSteps: 10, maxSourceTokens: 96, maxTargetTokens: 48 },
+  rewriting: {
+    encoder: { vocabulary: 1000, width: 32, layers: 1, heads: 4 },
+    extractor: { epochs: 4, accumulation: 1, learningRate: 0.02, warmupSteps: 10, validateEvery: null, hidden: 32 },
+    embeddings: { vocabulary: 300, width: 32, minCount: 2 },
+    abstractor: { epochs: 12, batchSize: 16, learningRate: 0.01, validateEvery: null, hidden: 48 },
+    rl: { epochs: 6, accumulation: 1, learningRate: 2e-3, validateEvery: null, patience: null, maxSentences: 6 },
+  },
   report: { note: "These scores are a demonstration: the sample profile trains tiny models on a few fictional pairs." },
 };
 
-const onHub = (name: string) => ({ [name]: { source: `hf:ARTeLab/${name}`, language: "it" } });
+const onHub = (name: string) => ({ [name]: { source: `hf:ARTeLab/${name}`, language: "it" as const, ...landroOnly } });
+
+const cnndm = { source: "hf:abisee/cnn_dailymail:3.0.0", language: "en", usedBy: ["rewriting"] } as const;
+const multilingualMiniLm = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 const laptop: Overrides = {
-  datasets: { ...onHub("fanpage"), ...onHub("ilpost"), ...onHub("mlsum-it") },
+  datasets: { ...onHub("fanpage"), ...onHub("ilpost"), ...onHub("mlsum-it"), cnndm },
   models: { "it5-small": { source: "gsarti/it5-small" } },
   maxRows: { train: 2000, validation: 200, test: 300 },
   train: { epochs: 1, learningRate: 3e-4 },
+  rewriting: {
+    encoders: { en: "sentence-transformers/all-MiniLM-L6-v2", it: multilingualMiniLm, other: multilingualMiniLm },
+    extractor: { epochs: 1, batchSize: 2, learningRate: 1e-3, warmupSteps: 50, validateEvery: 100 },
+    embeddings: { vocabulary: 10_000, epochs: 2 },
+    abstractor: { epochs: 3, validateEvery: null },
+    rl: {
+      epochs: 4,
+      batchSize: 32,
+      accumulation: 1,
+      learningRate: 1e-4,
+      validateEvery: 40,
+      patience: null,
+      freezeEncoder: true,
+    },
+  },
 };
 
 const authorsCheckpoints = ["it5", "mbart"].flatMap((model) =>
@@ -54,7 +82,8 @@ const paper: Overrides = {
   datasets: {
     ...onHub("fanpage"),
     ...onHub("ilpost"),
-    "mlsum-it": { source: "hf:reciTAL/mlsum:es@refs/convert/parquet", ...mlsumItalian },
+    "mlsum-it": { source: "hf:reciTAL/mlsum:es@refs/convert/parquet", ...mlsumItalian, ...landroOnly },
+    cnndm,
   },
   models: {
     it5: { source: "gsarti/it5-base" },

@@ -7,7 +7,15 @@ export const Int32s = Schema.declare((value): value is Int32Array => value insta
   identifier: "Int32s",
 });
 
-export type ColumnType = "string" | "boolean" | "float64" | "int32" | "string[]" | "int32[]" | "Int32Array";
+/** Vectors: the same, as float32. They belong in Arrow tables. */
+export const Float32s = Schema.declare((value): value is Float32Array => value instanceof Float32Array, {
+  identifier: "Float32s",
+});
+
+const typedArrays = { Int32s: "Int32Array", Float32s: "Float32Array" } as const;
+
+export type ColumnType =
+  "string" | "boolean" | "float64" | "int32" | "string[]" | "int32[]" | "Int32Array" | "Float32Array";
 export type Column = { readonly name: string; readonly type: ColumnType; readonly nullable: boolean };
 export type Row = Readonly<Record<string, unknown>>;
 
@@ -20,7 +28,7 @@ export function columnsOf(rowSchema: { readonly ast: SchemaAST.AST }): Column[] 
     const [type, ...others] = new Set(members.filter((member) => member._tag !== "Null").map(findType));
     if (!type || others.length > 0 || field.type.context?.isOptional) {
       throw new TypeError(
-        `No column can hold the field "${name}". Use String, Literals, Boolean, Number, Int, Int32s, ` +
+        `No column can hold the field "${name}". Use String, Literals, Boolean, Number, Int, Int32s, Float32s, ` +
           "an Array of Int or of String, or NullOr one of those.",
       );
     }
@@ -44,7 +52,7 @@ function findType(ast: SchemaAST.AST): ColumnType | undefined {
       if (typeof ast.literal === "number") return Number.isInteger(ast.literal) ? "int32" : "float64";
       return typeof ast.literal === "string" ? "string" : typeof ast.literal === "boolean" ? "boolean" : undefined;
     case "Declaration":
-      return ast.annotations?.identifier === "Int32s" ? "Int32Array" : undefined;
+      return typedArrays[ast.annotations?.identifier as keyof typeof typedArrays];
     case "Arrays": {
       if (ast.elements.length > 0 || ast.rest.length !== 1) return undefined;
       const items = listMembers(ast.rest[0]).map(findType);

@@ -21,7 +21,7 @@ export const Extract = Schema.Struct({
 });
 export type Extract = typeof Extract.Type;
 
-/** One metric over a test set, from 0 to 100. `low` and `high` bound the 95% interval of `f`. */
+/** One metric over a test set, from 0 to 100. `low` and `high` bound the 95% interval of `f`, or of a limited-length `recall`. */
 export const Score = Schema.Struct({
   metric: Schema.String,
   f: Schema.Finite,

@@ -102,6 +102,8 @@ export function combinationOracle(
   return { indices: best.indices.sort((a, b) => a - b), exact };
 }
 
+export const oracleSearches = { matching: matchSentences, greedy: greedyOracle, combination: combinationOracle };
+
 interface Fraction {
   hits: number;
   total: number;

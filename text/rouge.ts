@@ -17,6 +17,8 @@ export interface RougeSettings extends WordSettings {
 export interface BootstrapSettings {
   seed: number;
   resamples: number;
+  /** What the interval bounds; F by default. */
+  measure?: keyof Score;
 }
 
 export interface Score {
@@ -115,12 +117,15 @@ function roundLikePerl(value: number): number {
   return (value * 64) % 2 === 1 ? (2 * Math.round(scaled / 2)) / 1e5 : Number(value.toFixed(5));
 }
 
-/** Plain means from 0 to 100, with a 95% percentile bootstrap interval of F. No pairs give zeros. */
-export function summarizeScores(pairs: readonly Scores[], { seed, resamples }: BootstrapSettings): CorpusScores {
+/** Plain means from 0 to 100, with a 95% percentile bootstrap interval. No pairs give zeros. */
+export function summarizeScores(
+  pairs: readonly Scores[],
+  { seed, resamples, measure = "f" }: BootstrapSettings,
+): CorpusScores {
   const count = pairs.length;
   const values = new Float64Array(count * metrics.length);
   pairs.forEach((pair, row) => {
-    for (let column = 0; column < metrics.length; column++) values[row * 4 + column] = pair[metrics[column]].f;
+    for (let column = 0; column < metrics.length; column++) values[row * 4 + column] = pair[metrics[column]][measure];
   });
   const random = createRandom(seed);
   const means = metrics.map(() => new Float64Array(resamples));
@@ -141,7 +146,7 @@ export function summarizeScores(pairs: readonly Scores[], { seed, resamples }: B
         count,
       );
     const f = average("f");
-    const sorted = resamples > 0 ? means[column].sort() : Float64Array.of(f);
+    const sorted = resamples > 0 ? means[column].sort() : Float64Array.of(average(measure));
     const [low, high] = [findQuantile(sorted, 0.025), findQuantile(sorted, 0.975)];
     return { f, precision: average("precision"), recall: average("recall"), low, high };
   });

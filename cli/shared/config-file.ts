@@ -43,9 +43,14 @@ export function anchorPaths(settings: Settings, base: string): Settings {
   }
   const anchorModel = (source: unknown): unknown =>
     typeof source === "string" && existsSync(resolvePath(base, source)) ? anchor(source) : source;
-  for (const model of [...entriesOf(settings.models), ...entriesOf(settings.translators)]) {
+  const abstractors = entriesOf([settings.rewriting]).map(({ abstractor }) => abstractor);
+  for (const model of [settings.models, settings.translators, abstractors].flatMap(entriesOf)) {
     if ("source" in model) model.source = anchorModel(model.source);
     if ("trainOn" in model) model.trainOn = anchor(model.trainOn);
+  }
+  for (const rewriting of entriesOf([settings.rewriting])) {
+    if ("encoder" in rewriting) rewriting.encoder = anchorModel(rewriting.encoder);
+    if (Predicate.isObject(rewriting.encoders)) rewriting.encoders = Record.map(rewriting.encoders, anchorModel);
   }
   if (Predicate.isObject(settings.translators)) settings.translators = Record.map(settings.translators, anchorModel);
   return settings;

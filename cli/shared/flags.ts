@@ -45,7 +45,7 @@ export const device = Flag.Literals("device", ["auto", "cpu", "cuda"]).pipe(
 /** What `run`, `plan` and `graph` all take. */
 export const pipelineFlags = {
   pipeline: Argument.String("pipeline").pipe(
-    Argument.withDescription("datasets, finetune, italian, full, or a .ts file"),
+    Argument.withDescription("datasets, finetune, italian, rewriting, full, or a .ts file"),
   ),
   profile: optional(
     Flag.Literals("profile", ["sample", "laptop", "paper"]),
@@ -56,7 +56,7 @@ export const pipelineFlags = {
   data: repeated("data", "NAME=SOURCE", "A dataset: a file, a folder, a recipe or hf:owner/name[:config][@revision]"),
   crawl: repeated("crawl", "SITE", "A dataset from a live site: ilpost, fanpage or one of the config file"),
   refresh: toggle("refresh", "Ask the crawled sites for what is new"),
-  model: repeated("model", "ID_OR_FOLDER", "A model to fine-tune"),
+  model: repeated("model", "ID_OR_FOLDER", "A model to fine-tune; for rewriting, the BERT"),
   only: repeated("only", "GLOB", "Just these stages; their inputs must be up to date"),
   from: repeated("from", "GLOB", "These stages and all that follow from them"),
   until: repeated("until", "GLOB", "These stages and all that they need"),

@@ -121,7 +121,14 @@ export async function resolveSettings(flags: SettingFlags): Promise<{ profile: P
     return site ? `${name}=${site}` : name;
   });
   const datasets = readShorthands("crawl", crawls, readShorthands("data", data));
-  const named = { datasets, models: readShorthands("model", model) };
+  const encoders = flags.pipeline === "rewriting" ? model : [];
+  if (encoders.length > 1)
+    throw new InputError({ message: "rewriting takes one --model, its BERT. Run it once for each." });
+  const named = {
+    datasets,
+    models: readShorthands("model", encoders.length > 0 ? [] : model),
+    ...(encoders.length > 0 && { rewriting: { encoder: encoders[0] } }),
+  };
   // A heading with nothing under it changes nothing.
   const headed = Object.fromEntries(Object.entries(file).filter(([, value]) => value !== null));
   let own = merge(headed, anchorPaths(named, ".")) as Settings;
@@ -131,7 +138,7 @@ export async function resolveSettings(flags: SettingFlags): Promise<{ profile: P
   }
 
   const supplied = lists.filter((list) => Object.values(own[list] ?? {}).some((member) => hasOrigin(list, member)));
-  const profile = flags.profile ?? (supplied.length > 0 ? "laptop" : "sample");
+  const profile = flags.profile ?? (supplied.length + encoders.length > 0 ? "laptop" : "sample");
   // Someone who brings data and names no profile has not asked for a profile's data too.
   const replaced = flags.profile ? lists.filter((list) => Object.keys(named[list]).length > 0) : supplied;
   const base = merge(defaults, { ...profiles[profile], ...Object.fromEntries(replaced.map((list) => [list, {}])) });

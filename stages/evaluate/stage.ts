@@ -12,7 +12,7 @@ import { createScorer, metrics, rougeSignature, summarizeScores } from "../../te
 import { words } from "../../text/statistics.ts";
 import { summaryLines } from "../../text/summary-lines.ts";
 
-/** F1 from 0 to 100. */
+/** F1, or limited-length recall, from 0 to 100. */
 const PairScores = Schema.Struct({
   id: Schema.String,
   rouge1: Schema.Finite,
@@ -34,19 +34,24 @@ export const evaluate = defineStage({
     resamples: Count,
     /** False takes a summary without line breaks for one sentence. */
     splitSentences: Schema.Boolean,
+    /** Cuts each summary at its reference's length. Recall is then the measure. */
+    limitedRecall: Schema.optionalKey(Schema.Boolean),
   }),
   resources: { memory: (bytes) => 10 * bytes.predictions },
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, note }) {
     const rows = yield* inputs.predictions.all;
     if (rows.length === 0) return note("The test split has no rows, so there is nothing to score.");
     const language = commonestLanguage(rows.map((row) => row.language));
-    const scorer = createScorer({ ...settings, language });
+    const [limit, measure] = settings.limitedRecall ? (["reference", "recall"] as const) : ([null, "f"] as const);
+    const scorer = createScorer({ ...settings, language, limit });
     const lines = (summary: string): string =>
       settings.splitSentences ? summaryLines(summary, language).join("\n") : summary;
     const scores = rows.map((row) => scorer.score(lines(row.prediction), [lines(row.target)]));
-    yield* outputs.pairs.write(rows.map(({ id }, i) => ({ id, ...Record.map(scores[i], ({ f }) => 100 * f) })));
+    yield* outputs.pairs.write(
+      rows.map(({ id }, i) => ({ id, ...Record.map(scores[i], (score) => 100 * score[measure]) })),
+    );
 
-    const corpus = summarizeScores(scores, settings);
+    const corpus = summarizeScores(scores, { ...settings, measure });
     const tokens = rows.flatMap((row) => row.tokens ?? []);
     const shared = {
       pairs: rows.length,
@@ -55,6 +60,7 @@ export const evaluate = defineStage({
       signature: rougeSignature({
         ...settings,
         language,
+        limit,
         sentences: settings.splitSentences ? "lines-else-split" : "lines",
       }),
     };

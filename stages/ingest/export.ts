@@ -56,7 +56,7 @@ async function writeLines(
     }
   }
   function formatRow(row: Row): string {
-    const cells = names.map((name) => (row[name] instanceof Int32Array ? [...row[name]] : row[name]));
+    const cells = names.map((name) => (ArrayBuffer.isView(row[name]) ? [...(row[name] as Int32Array)] : row[name]));
     // A blank line would be no row at all.
     if (format === "csv") return cells.map(formatCell).join(",") || '""';
     return JSON.stringify(Object.fromEntries(names.map((name, at) => [name, cells[at]])));

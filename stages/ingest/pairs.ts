@@ -23,6 +23,7 @@ export type PairSettings = {
   readonly language?: Pair["language"];
   readonly clean: boolean;
   readonly dateOrder?: DateOrder;
+  readonly minTargetWords?: number;
 };
 
 export type PairBatch = {
@@ -99,8 +100,10 @@ function createPairReader(
 
     const [source, target, url] = [tidy(read("source")), tidy(read("target")), read("url")];
     const id = claimId(read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20));
-    if (!source || !target) {
-      batch.rejected.push({ id, reason: source ? "empty target" : "empty source", detail: place, source, target });
+    const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
+    const reason = !source ? "empty source" : !target ? "empty target" : short;
+    if (reason) {
+      batch.rejected.push({ id, reason, detail: place, source, target });
       return;
     }
     const written = read("date");

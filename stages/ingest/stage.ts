@@ -38,6 +38,8 @@ export const ReadSettings = Schema.Struct({
   language: Schema.optionalKey(Language),
   encoding: Name,
   dateOrder: Schema.optionalKey(Schema.Literals(["dmy", "mdy"])),
+  /** Rejects a pair whose summary is shorter. */
+  minTargetWords: Schema.optionalKey(Schema.Natural),
   clean: Schema.Boolean,
 });
 

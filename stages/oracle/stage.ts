@@ -1,24 +1,18 @@
 /** Bae et al.'s upper bounds: the article's sentences that score best against the reference. */
-
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
 import { table } from "../../engine/ports.ts";
 import { Memo } from "../../engine/services.ts";
 import { defineStage } from "../../engine/stage.ts";
-import { Count } from "../../schemas/numbers.ts";
 import { Pair } from "../../schemas/pair.ts";
 import { Extract } from "../../schemas/prediction.ts";
 import { RougeSettings } from "../../schemas/rouge.ts";
-import { combinationOracle, greedyOracle, matchSentences } from "../../text/oracles.ts";
-import { plural } from "../../text/plural.ts";
+import { oracleSearches } from "../../text/oracles.ts";
 import { splitSentences } from "../../text/sentences.ts";
 import { summaryLines } from "../../text/summary-lines.ts";
 import { toExtract } from "../baseline/extract.ts";
-
-const searches = { matching: matchSentences, greedy: greedyOracle, combination: combinationOracle };
-
-export const OracleSearch = Schema.Literals(["matching", "greedy", "combination"]);
+import { describeInexact, SearchSettings } from "./search.ts";
 
 export const oracle = defineStage({
   name: "oracle",
@@ -26,12 +20,7 @@ export const oracle = defineStage({
   inputs: { pairs: table(Pair) },
   shardBy: ["pairs"],
   outputs: { predictions: table(Extract) },
-  settings: Schema.Struct({
-    search: OracleSearch,
-    ...RougeSettings.fields,
-    maxSentences: Schema.optionalKey(Count),
-    nodeBudget: Schema.optionalKey(Count),
-  }),
+  settings: Schema.Struct({ ...SearchSettings.fields, ...RougeSettings.fields }),
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings, count, progress }) {
     const memo = yield* Memo;
     let done = 0;
@@ -47,7 +36,7 @@ export const oracle = defineStage({
           Effect.sync(() =>
             missing.map(({ sentences, references, language }, i) => {
               progress((done + i) / inputs.pairs.rows);
-              return searches[settings.search](sentences, references, { ...settings, language });
+              return oracleSearches[settings.search](sentences, references, { ...settings, language });
             }),
           ),
         );
@@ -59,8 +48,5 @@ export const oracle = defineStage({
       }),
     );
   }),
-  describe: ({ inexact }) =>
-    inexact
-      ? `${plural(inexact, "search", "searches")} ran out of baselines.nodeBudget. Such rows have exact = false.`
-      : undefined,
+  describe: describeInexact,
 });

@@ -1,29 +1,45 @@
 /** The report's tables. */
 import type { Score } from "../../schemas/prediction.ts";
-import type { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
+import type { DatasetSummary, Tally } from "../../schemas/statistics.ts";
 import type { Section } from "./document.ts";
 import { fixed, percent, whole } from "./numbers.ts";
 
 /** Rows under the name that the report shows for them. */
 export type Named<Row> = readonly (readonly [name: string, rows: readonly Row[]])[];
 
-export function tabulateScores(title: string, systems: Named<Score>, intervals: boolean): Section {
+/** With `averaged`, ROUGE-L is the summary-level one alone, and the three metrics' mean follows. */
+export function tabulateScores(
+  title: string,
+  systems: Named<Score>,
+  intervals: boolean,
+  averaged?: "f" | "recall",
+): Section {
   const scored = systems.filter(([, scores]) => scores.length > 0);
-  const cell = ({ f, low, high }: Score): string =>
-    intervals ? `${fixed(f)} (${fixed(low, 1)}–${fixed(high, 1)})` : fixed(f);
+  const cell = (score: Score): string =>
+    fixed(score[averaged ?? "f"]) + (intervals ? ` (${fixed(score.low, 1)}–${fixed(score.high, 1)})` : "");
+  const listCells = (scores: readonly Score[]): string[] => {
+    const [{ words, tokens }, three] = [scores[0], scores.filter(({ metric }) => metric !== "rougeL")];
+    if (!averaged) return [...scores.map(cell), fixed(words, 1), fixed(tokens, 1)];
+    return [...three.map(cell), fixed(three.reduce((sum, score) => sum + score[averaged] / 3, 0)), fixed(words, 1)];
+  };
   const signatures = new Set(scored.map(([, [first]]) => first.signature));
   return {
     title: `${title}: ${whole(scored[0]?.[1][0].pairs ?? 0)} test pairs`,
     table: [
-      ["System", "ROUGE-1", "ROUGE-2", "ROUGE-L", "ROUGE-Lsum", "Words", "Tokens"],
-      ...scored.map(([name, scores]) => [
-        name,
-        ...scores.map(cell),
-        fixed(scores[0].words, 1),
-        fixed(scores[0].tokens, 1),
-      ]),
+      [
+        "System",
+        "ROUGE-1",
+        "ROUGE-2",
+        "ROUGE-L",
+        ...(averaged ? ["R-AVG", "Words"] : ["ROUGE-Lsum", "Words", "Tokens"]),
+      ],
+      ...scored.map(([name, scores]) => [name, ...listCells(scores)]),
     ],
-    notes: [...(intervals ? ["In brackets: 95% bootstrap intervals. Oracles see the reference."] : []), ...signatures],
+    notes: [
+      ...(intervals ? ["In brackets: 95% bootstrap intervals. Oracles see the reference."] : []),
+      ...(intervals && averaged ? ["ROUGE-L is the summary-level one, which rouge-score calls ROUGE-Lsum."] : []),
+      ...signatures,
+    ],
   };
 }
 
@@ -73,21 +89,4 @@ export function tabulateTallies(title: string, heading: string, datasets: Named<
     row("Total", (tallies) => tallies.reduce((sum, { rows }) => sum + rows, 0)),
   ];
   return [{ title, table, notes: cut ? [`Only each dataset's ${longestTally} largest are listed.`] : [] }];
-}
-
-export function tabulateTraining(name: string, history: readonly TrainingPoint[]): Section {
-  const points = history.filter((point, i) => point.validationLoss !== null || i === history.length - 1);
-  const losses = points.map((point, i) => {
-    const since = history.filter(({ step }) => step <= point.step && step > (points[i - 1]?.step ?? 0));
-    const values = since.flatMap(({ trainLoss }) => trainLoss ?? []);
-    return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
-  });
-  return {
-    title: `Training ${name}`,
-    table: [
-      ["Step", "Epoch", "Training loss", "Validation loss"],
-      ...points.map((p, i) => [whole(p.step), fixed(p.epoch), fixed(losses[i], 4), fixed(p.validationLoss, 4)]),
-    ],
-    notes: ["Training loss is the mean since the row above."],
-  };
 }

@@ -7,10 +7,12 @@ import { files, many, type TableReader, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 import { Score } from "../../schemas/prediction.ts";
+import { ReinforcementPoint } from "../../schemas/rewriting.ts";
 import { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
 import { renderHtml, renderMarkdown, renderText, type Section } from "./document.ts";
 import { Comparison, Quote, tabulateComparison, tabulateQuote } from "./published.ts";
-import { type Named, tabulateDatasets, tabulateScores, tabulateTallies, tabulateTraining } from "./sections.ts";
+import { type Named, tabulateDatasets, tabulateScores, tabulateTallies } from "./sections.ts";
+import { tabulateRewards, tabulateTraining } from "./training.ts";
 
 const ScoreTable = Schema.Struct({
   title: Schema.String,
@@ -19,6 +21,8 @@ const ScoreTable = Schema.Struct({
   published: Schema.optional(Quote),
   /** Left out of the terminal's summary. */
   reportOnly: Schema.optional(Schema.Boolean),
+  /** Asks for the columns of Bae et al., in this measure. */
+  averaged: Schema.optional(Schema.Literals(["f", "recall"])),
 });
 
 function readNamed<Row>(
@@ -41,6 +45,7 @@ export const report = defineStage({
     scores: many(table(Score)),
     /** By system. */
     histories: many(table(TrainingPoint)),
+    rewards: many(table(ReinforcementPoint)),
   },
   outputs: { report: files("report") },
   settings: Schema.Struct({
@@ -59,11 +64,12 @@ export const report = defineStage({
     const datasets = [...settings.datasets];
     const scores = new Map(yield* readNamed(inputs.scores));
     const summaries = yield* readNamed(inputs.summaries, datasets);
-    const tabulate = ({ title, rows }: typeof ScoreTable.Type, intervals: boolean): Section =>
+    const tabulate = ({ title, rows, averaged }: typeof ScoreTable.Type, intervals: boolean): Section =>
       tabulateScores(
         title,
         rows.map((row) => [row.name, scores.get(row.scores) ?? []]),
         intervals,
+        averaged,
       );
 
     const comparison = settings.comparison ? [tabulateComparison(settings.comparison, scores, new Map(summaries))] : [];
@@ -77,6 +83,7 @@ export const report = defineStage({
       ...quoted(settings.topics),
       ...tabulateTallies("Dropped rows", "Reason", yield* readNamed(inputs.drops, datasets)),
       ...(yield* readNamed(inputs.histories)).map(([name, history]) => tabulateTraining(name, history)),
+      ...(yield* readNamed(inputs.rewards)).map(([name, history]) => tabulateRewards(name, history)),
     ];
     const main = tables.filter(({ reportOnly }) => !reportOnly).map((each) => tabulate(each, false));
     const compared = comparison.filter(({ table }) => table.length > 0);

@@ -2,7 +2,6 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { table } from "../../engine/ports.ts";
-import { Checkpoints } from "../../engine/services.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { measureWeights } from "../../models/architecture.ts";
 import { readModelInfo } from "../../models/config.ts";
@@ -11,9 +10,7 @@ import { fineTune } from "../../models/training.ts";
 import { TrainingPoint } from "../../schemas/statistics.ts";
 import { Framing } from "./framing.ts";
 import { Examples, Model } from "./ports.ts";
-
-/** Larger models take longer to save, so they save less often: every 2 minutes at 240 MB, and at least every 15. */
-const chooseCheckpointSeconds = (bytes: number): number => Math.min(Math.max(bytes / 2e6, 1), 900);
+import { describeLosses, openSession } from "./session.ts";
 
 export const TrainSettings = Schema.Struct({ ...Recipe.fields, ...Framing.fields });
 
@@ -44,14 +41,9 @@ export const train = defineStage({
       language: commonest,
       generation: { maxTokens: settings.maxTargetTokens },
       maxSourceTokens: settings.maxSourceTokens,
-      checkpoints: (yield* Checkpoints).folder,
-      checkpointSeconds: chooseCheckpointSeconds(measureWeights(info.architecture)),
-      onProgress: ({ step, steps, loss }) => progress(step / steps, `step ${step}/${steps}, loss ${loss.toFixed(3)}`),
+      ...(yield* openSession(measureWeights(info.architecture), progress)),
     });
     yield* outputs.history.write(history);
-
-    const [before, ...after] = history.flatMap(({ validationLoss }) => validationLoss ?? []);
-    if (after.length === 0) return note("There are no validation pairs, so the last weights were kept.");
-    note(`Validation loss went from ${before.toFixed(4)} to ${Math.min(...after).toFixed(4)}.`);
+    note(describeLosses(history));
   }),
 });

@@ -5,7 +5,7 @@ import type { Problem } from "../../schemas/errors.ts";
 import { halve, hasLetters, splitToFit } from "../../text/parting.ts";
 
 /** What the model made of a passage or, where `source` is set, of that part of an over-long one. */
-export type Piece = Summary & { readonly source?: string };
+export type Piece = Omit<Summary, "beams"> & { readonly source?: string };
 
 /** Parting anything shorter, in bytes, would leave scraps of words. */
 const shortest = 24;

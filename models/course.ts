@@ -1,0 +1,151 @@
+/**
+ * The training loop of every model: steps, validation, the best weights and checkpoints. On one machine and thread
+ * count, a run that was killed at any moment and started again ends with the same bytes as one that was not.
+ */
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
+import { type HistoryRow, restoreCheckpoint, saveCheckpoint, saveTensors } from "./checkpoint.ts";
+import { compute, hold } from "./compute.ts";
+import { createOptimizer, findClipScale, measureNorm } from "./optimizer.ts";
+import { createSchedule, cutBatches, type Pacing } from "./schedule.ts";
+import type { Recipe } from "./settings.ts";
+import { backpropagate, type Gradients } from "./tape.ts";
+import { own, read, release, type Tensor } from "./tensor.ts";
+import type { Weights } from "./weights.ts";
+
+export interface Session {
+  /** A folder that belongs to these inputs alone: whatever checkpoint it holds is resumed. */
+  readonly checkpoints: string;
+  /** 0 saves after every step. */
+  readonly checkpointSeconds: number;
+  readonly onProgress?: (progress: { step: number; steps: number; loss: number }) => void;
+}
+
+interface Lesson {
+  readonly loss: number;
+  readonly figures?: HistoryRow["figures"];
+}
+
+interface Course<Item> {
+  readonly weights: Weights;
+  readonly fixed?: ReadonlyMap<string, unknown>;
+  readonly items: readonly Item[];
+  readonly recipe: Pacing &
+    Pick<Recipe, "clipNorm"> & {
+      readonly weightDecay?: number;
+      /** Ends training after so many validations in a row that are not the best. */
+      readonly patience?: number | null;
+    };
+  /** In place of the linear schedule. `misses` counts the validations so far that were not the best. */
+  readonly pace?: (step: number, misses: number) => number;
+  /** Adds a step's gradients. Each batch has a seed. */
+  learn(batches: Item[][], seeds: number[], gradients: Gradients): Lesson;
+  /** Lower is better; null without validation data. */
+  readonly validate: Effect.Effect<number | null, Problem>;
+}
+
+/** Returns a row for each step from 0, and the file of the best validated weights, or else of the last. */
+export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, course: Course<Item>) {
+  const { weights, recipe } = course;
+  yield* attempt(() => mkdir(session.checkpoints, { recursive: true }));
+  const optimizer = yield* hold(() => createOptimizer(weights, course.fixed));
+  const [latest, best] = ["latest", "best"].map((name) => join(session.checkpoints, `${name}.safetensors`));
+  const schedule = createSchedule(course.items, recipe);
+  const validate = (step: number) =>
+    Effect.tap(course.validate, (loss) => compute(() => requireFinite(loss ?? 0, "validation loss", step, recipe)));
+
+  function takeStep(step: number, learningRate: number): Lesson {
+    const [batches, gradients] = [schedule.batches(step), new Map() as Gradients];
+    try {
+      const seeds = batches.map((_, index) => schedule.seed(step, index));
+      const lesson = course.learn(batches, seeds, gradients);
+      const norm = own(() => measureNorm(Object.values(weights).flatMap((weight) => gradients.get(weight) ?? [])));
+      requireFinite(lesson.loss, "training loss", step, recipe);
+      requireFinite(norm, "gradient", step, recipe);
+      const gradientScale = findClipScale(norm, recipe.clipNorm);
+      optimizer.update(gradients, { step, learningRate, weightDecay: recipe.weightDecay ?? 0, gradientScale });
+      return lesson;
+    } finally {
+      release(gradients);
+    }
+  }
+
+  const history = yield* compute(() => restoreCheckpoint(latest, optimizer));
+  if (history.length === 0) {
+    history.push({ step: 0, epoch: 0, trainLoss: null, validationLoss: yield* validate(0), learningRate: 0 });
+  }
+  // The untuned model of step 0 does not compete.
+  let standing = history
+    .slice(1)
+    .reduce((so, row) => judge(so, row.validationLoss), { least: Infinity, misses: 0, streak: 0 });
+  let savedAt = performance.now();
+  for (let step = history.length; step <= schedule.steps && standing.streak < (recipe.patience ?? Infinity); step++) {
+    const learningRate = course.pace?.(step, standing.misses) ?? schedule.learningRate(step);
+    const { loss, ...rest } = yield* compute(() => takeStep(step, learningRate));
+    const validationLoss = schedule.validates(step) ? yield* validate(step) : null;
+    // This file may run ahead of the checkpoint. A resumed run then comes by the same steps and writes it again.
+    if ((validationLoss ?? Infinity) < standing.least) yield* compute(() => saveTensors(best, weights));
+    standing = judge(standing, validationLoss);
+    history.push({
+      step,
+      epoch: step / schedule.stepsPerEpoch,
+      trainLoss: loss,
+      validationLoss,
+      learningRate,
+      ...rest,
+    });
+    if (performance.now() - savedAt >= session.checkpointSeconds * 1000) {
+      yield* compute(() => saveCheckpoint(latest, optimizer, history));
+      savedAt = performance.now();
+    }
+    session.onProgress?.({ step, steps: schedule.steps, loss });
+  }
+  if (standing.least === Infinity) yield* compute(() => saveTensors(best, weights));
+  return { history, best };
+});
+
+interface Standing {
+  readonly least: number;
+  readonly misses: number;
+  /** Misses in a row. */
+  readonly streak: number;
+}
+
+function judge({ least, misses, streak }: Standing, loss: number | null): Standing {
+  if (loss === null) return { least, misses, streak };
+  return loss < least ? { least: loss, misses, streak: 0 } : { least, misses: misses + 1, streak: streak + 1 };
+}
+
+/** The step's loss is `share` times the sum of its batches'. */
+export function addGradients<Batch>(
+  batches: readonly Batch[],
+  computeLoss: (batch: Batch, index: number) => Tensor,
+  share: number,
+  gradients: Gradients,
+): Lesson {
+  const add = (batch: Batch, index: number): number =>
+    own(() => read(backpropagate(() => computeLoss(batch, index), share, gradients))[0]);
+  return { loss: batches.reduce((total, batch, index) => total + share * add(batch, index), 0) };
+}
+
+/** Null without items. */
+export const sumBatches = Effect.fnUntraced(function* <Item>(
+  items: readonly Item[],
+  size: number,
+  measure: (batch: Item[]) => number,
+): Effect.fn.Return<number | null, Problem> {
+  let total = 0;
+  for (const batch of cutBatches(items, size)) total += yield* compute(() => own(() => measure(batch)));
+  return items.length > 0 ? total : null;
+});
+
+function requireFinite(value: number, what: string, step: number, { learningRate }: Pacing): void {
+  if (Number.isFinite(value)) return;
+  const untouched = step === 0 || (step === 1 && what !== "validation loss");
+  const remedy = untouched
+    ? "No weight has changed yet, so the model's own are damaged: download it again."
+    : `Training diverged: set learningRate below ${learningRate}, or add warmupSteps.`;
+  throw new WorkError({ message: `The ${what} is ${value} at step ${step}. ${remedy}` });
+}

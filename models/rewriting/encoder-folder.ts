@@ -1,0 +1,68 @@
+/** A BERT checkpoint's folder: read and checked without tensors, and written again with other weights. */
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { InputError } from "../../schemas/errors.ts";
+import type { EncoderArchitecture } from "../architecture.ts";
+import { describeBert, WORD_TABLE } from "../bert.ts";
+import { findWeightFiles, openWeights } from "../containers/files.ts";
+import { blame, type Json, keepFloats, readJson, writeJson } from "../files.ts";
+import type { StoredTensor } from "../safetensors.ts";
+
+export interface EncoderInfo {
+  readonly folder: string;
+  readonly architecture: EncoderArchitecture;
+  /** The weights' size as float32. */
+  readonly bytes: number;
+  find(name: string): StoredTensor | undefined;
+}
+
+export function checkEncoderConfig(name: string, config: unknown): EncoderArchitecture {
+  const family = (config as Json | null | undefined)?.model_type;
+  if (family === "bert") return blame(`The config.json of ${name}`, () => describeBert(config));
+  const found = family ? `is of type "${family}"` : "has no config.json with a model_type";
+  throw new InputError({
+    message: `The encoder ${name} ${found}. Choose a BERT, such as google-bert/bert-base-uncased. A T5 or BART goes under rewriting.abstractor.source.`,
+  });
+}
+
+export function chooseTokenizerFiles(model: string, available: readonly string[]): string[] {
+  const [whole, plain] = ["tokenizer.json", "vocab.txt"];
+  if (!available.includes(whole) && !available.includes(plain)) {
+    throw new InputError({
+      message: `${model} has no ${whole} and no ${plain}. Add the tokenizer that it was trained with.`,
+    });
+  }
+  return [whole, plain, "tokenizer_config.json", "special_tokens_map.json"].filter((name) => available.includes(name));
+}
+
+export async function readEncoderInfo(folder: string): Promise<EncoderInfo> {
+  const config = await readJson(folder, "config.json");
+  checkEncoderConfig(folder, config);
+  // A checkpoint with a head has a prefix, and an old one calls a norm's weights gamma and beta.
+  const rename = (name: string): string =>
+    name
+      .replace(/^bert\./, "")
+      .replace(/\.gamma$/, ".weight")
+      .replace(/\.beta$/, ".bias");
+  const stored = new Map(
+    [...openWeights(await findWeightFiles(folder))].map(([name, tensor]) => [rename(name), tensor]),
+  );
+  // dbmdz's XXL configs misstate their vocabulary.
+  const architecture = describeBert({ ...config, vocab_size: stored.get(WORD_TABLE)?.shape[0] ?? config?.vocab_size });
+  const bytes = [...architecture.shapes.values()].reduce(
+    (total, shape) => total + shape.reduce((count, size) => count * size, 4),
+    0,
+  );
+  return { folder, architecture, bytes, find: (name) => stored.get(name) };
+}
+
+/** All but the weights of a folder that transformers opens as a BertModel. */
+export async function describeEncoder({ folder, architecture }: EncoderInfo, to: string): Promise<void> {
+  await mkdir(to, { recursive: true });
+  const { _name_or_path, torch_dtype, ...config } = (await readJson(folder, "config.json", keepFloats)) as Json;
+  const vocab_size = architecture.shapes.get(WORD_TABLE)?.[0];
+  await writeJson(to, "config.json", { ...config, architectures: ["BertModel"], vocab_size, dtype: "float32" });
+  for (const name of chooseTokenizerFiles(folder, await readdir(folder))) {
+    await writeFile(join(to, name), await readFile(join(folder, name)));
+  }
+}

@@ -1,0 +1,64 @@
+/** What a user can set about sentence rewriting. docs/rewriting.md explains each. */
+import * as Schema from "effect/Schema";
+import * as Struct from "effect/Struct";
+import { Count, Share } from "../../schemas/numbers.ts";
+import { NonNegative, Recipe } from "../settings.ts";
+
+/** How much of an article the encoder reads. */
+export const Reach = Schema.Struct({
+  windowTokens: Schema.Int.check(Schema.isGreaterThan(2)),
+  /** null takes as many as the article needs. */
+  windows: Schema.NullOr(Count),
+});
+export type Reach = typeof Reach.Type;
+
+const common = Struct.pick(Recipe.fields, [
+  "epochs",
+  "batchSize",
+  "learningRate",
+  "clipNorm",
+  "maxSteps",
+  "validateEvery",
+  "seed",
+]);
+const patience = Schema.NullOr(Count);
+
+export const ExtractorRecipe = Schema.Struct({
+  ...common,
+  ...Struct.pick(Recipe.fields, ["accumulation", "dropout"]),
+  warmupSteps: Count,
+  hidden: Count,
+});
+export type ExtractorRecipe = typeof ExtractorRecipe.Type;
+
+export const AbstractorRecipe = Schema.Struct({
+  ...common,
+  patience,
+  hidden: Count,
+  maxSourceWords: Count,
+  maxTargetWords: Count,
+});
+export type AbstractorRecipe = typeof AbstractorRecipe.Type;
+
+export const ReinforcementRecipe = Schema.Struct({
+  ...common,
+  accumulation: Count,
+  patience,
+  reward: Schema.Literals(["summary", "sentence"]),
+  gamma: Share,
+  lambda: NonNegative,
+  maxSentences: Count,
+});
+export type ReinforcementRecipe = typeof ReinforcementRecipe.Type;
+
+export const BeamSettings = Schema.Struct({ beams: Count, diversity: NonNegative });
+export type BeamSettings = typeof BeamSettings.Type;
+
+export const REWRITER_FILE = "rewriter.json";
+
+export const RewriterSettings = Schema.Struct({
+  version: Schema.Literal(1),
+  ...Reach.fields,
+  ...BeamSettings.fields,
+  maxSentences: Count,
+});

@@ -1,0 +1,25 @@
+/** What every stage that trains gives its loop: a place for checkpoints and a line of progress, and what it says after. */
+import * as Effect from "effect/Effect";
+import { Checkpoints } from "../../engine/services.ts";
+import type { Session } from "../../models/course.ts";
+import type { TrainingPoint } from "../../schemas/statistics.ts";
+
+/** Larger models take longer to save, so they save less often: every 2 minutes at 240 MB, and at least every 15. */
+export function openSession(
+  bytes: number,
+  progress: (share: number, detail: string) => void,
+): Effect.Effect<Session, never, Checkpoints> {
+  return Checkpoints.use(({ folder }) =>
+    Effect.succeed<Session>({
+      checkpoints: folder,
+      checkpointSeconds: Math.min(Math.max(bytes / 2e6, 1), 900),
+      onProgress: ({ step, steps, loss }) => progress(step / steps, `step ${step}/${steps}, loss ${loss.toFixed(3)}`),
+    }),
+  );
+}
+
+export function describeLosses(history: readonly TrainingPoint[]): string {
+  const [before, ...after] = history.flatMap(({ validationLoss }) => validationLoss ?? []);
+  if (after.length === 0) return "There are no validation pairs, so the last weights were kept.";
+  return `Validation loss went from ${before.toFixed(4)} to ${Math.min(...after).toFixed(4)}.`;
+}
