@@ -18,6 +18,7 @@ import { graphCommand } from "./graph.ts";
 import { planCommand } from "./plan.ts";
 import { runCommand } from "./run.ts";
 import { scoreCommand } from "./score.ts";
+import { sheetsCommand } from "./sheets.ts";
 import { showCommand } from "./show.ts";
 import { summarizeCommand } from "./summarize.ts";
 
@@ -32,6 +33,7 @@ const pipeline = Command.make("pipeline").pipe(
     scoreCommand,
     extractCommand,
     summarizeCommand,
+    sheetsCommand,
     forgetCommand,
     doctorCommand,
   ]),

@@ -14,7 +14,12 @@ export const findCorpus = (name: string): PaperCorpus | undefined =>
 
 const protocols: Record<PaperCorpus, DatasetConfig> = {
   "CNN/Daily Mail": {},
-  NYT50: { minTargetWords: 50, split: { by: "date", validationFrom: "2006-11-01", testFrom: "2007-01-01" } },
+  // Durrett et al. took the years 2003 to 2007, and tested on the latest articles.
+  NYT50: {
+    exclude: ["**/{198,199}?/**", "**/200[0-2]/**"],
+    minTargetWords: 50,
+    split: { by: "date", validationFrom: "2006-11-01", testFrom: "2007-01-01" },
+  },
   "DUC-2002": { testOnly: true },
 };
 

@@ -74,13 +74,11 @@ export const embed = defineStage({
       );
     }
     yield* outputs.vectors.write(
-      ranked
-        .slice(0, MARKS.length + vocabulary)
-        .map((entry, id) => ({
-          word: usualForm(entry),
-          count: entry.count,
-          vector: model.vectors.slice(id * width, (id + 1) * width),
-        })),
+      ranked.slice(0, MARKS.length + vocabulary).map((entry, id) => ({
+        word: usualForm(entry),
+        count: entry.count,
+        vector: model.vectors.slice(id * width, (id + 1) * width),
+      })),
     );
   }),
 });

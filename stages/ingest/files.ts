@@ -10,9 +10,11 @@ export type DataFile = {
   /** Relative to the folder that the user named, for messages. */
   readonly name: string;
   readonly split: SplitName | null;
+  /** The files that its rows refer to, by DUC's document number. */
+  readonly documents?: Readonly<Record<string, DataFile>>;
 };
 
-export const formats = ["parquet", "arrow", "jsonl", "json", "csv", "tsv", "story"] as const;
+export const formats = ["parquet", "arrow", "jsonl", "json", "csv", "tsv", "story", "nitf", "duc"] as const;
 export type Format = (typeof formats)[number];
 export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .parquet, .arrow or .story";
 
@@ -31,6 +33,8 @@ const splitWords: [SplitName, RegExp][] = [
 
 export function findFormat(name: string): Format | undefined {
   if (mlsumTable.test(name)) return "tsv";
+  if (/\.(xml|tgz|tar\.gz)$/i.test(name)) return "nitf";
+  if (/(^|\/)perdocs$/i.test(name)) return "duc";
   const match = ending.exec(name);
   return (match?.[1] ?? match?.[2])?.toLowerCase().replace("ndjson", "jsonl") as Format | undefined;
 }
@@ -39,10 +43,18 @@ export const parseSplit = (word: string): SplitName | null =>
   splitWords.find(([, pattern]) => pattern.test(word))?.[0] ?? null;
 
 /** Hidden files, `_SUCCESS`, `__MACOSX` and Office's `~$` locks hold no rows. */
-const isHidden = (part: string): boolean => /^([._]|~\$)/.test(part);
+export const isHidden = (part: string): boolean => /^([._]|~\$)/.test(part);
+
+/** XML files and archives lie beside tables for many reasons, so these formats count only where there is no table. */
+const isCorpusFile = (name: string): boolean => ["nitf", "duc"].includes(findFormat(name) ?? "");
 
 export function holdsRows(name: string): boolean {
-  return findFormat(name) !== undefined && !name.split("/").some(isHidden) && !metadata.test(basename(name));
+  return (
+    findFormat(name) !== undefined &&
+    !isCorpusFile(name) &&
+    !name.split("/").some(isHidden) &&
+    !metadata.test(basename(name))
+  );
 }
 
 /** The split that a folder's name marks or, failing that, the file's. A name that marks several marks none. */
@@ -79,8 +91,9 @@ export async function listDataFiles(path: string): Promise<DataFile[]> {
     if (findFormat(path)) return [{ path, name: basename(path), split: null }];
     throw new InputError({ message: `${path} is in no known format. Save it as ${formatList}.` });
   }
-  const names = (await walk(path, "")).sort();
-  if (names.length === 0) throw new InputError({ message: `${path} holds no data. Give it a ${formatList} file.` });
+  const all = (await walk(path, "")).sort();
+  const names = all.filter(holdsRows);
+  if (names.length === 0) return listCorpusFiles(path, all);
   const languages = new Set(names.flatMap((name) => mlsumTable.exec(name)?.[1] ?? []));
   if (languages.size > 1) {
     const found = `${path} holds MLSum in several languages (${[...languages].join(", ")})`;
@@ -99,15 +112,31 @@ export async function listDataFiles(path: string): Promise<DataFile[]> {
   return dropLoneTrain(names.map((name) => ({ path: join(path, name), name, split: findSplit(name) })));
 }
 
+/** DUC's summaries, each with all the documents, or else NITF articles. */
+function listCorpusFiles(folder: string, names: readonly string[]): DataFile[] {
+  const toFile = (name: string): DataFile => ({ path: join(folder, name), name, split: findSplit(name) });
+  const [summaries, articles] = ["duc", "nitf"].map((format) =>
+    names.filter((name) => findFormat(name) === format).map(toFile),
+  );
+  if (summaries.length + articles.length === 0)
+    throw new InputError({ message: `${folder} holds no data. Give it a ${formatList} file.` });
+  if (summaries.length === 0) return dropLoneTrain(articles);
+  // The sentence-split copies end in .S and sort later, so they stand in for the plain ones.
+  const numbered = names.filter((name) => /^[A-Z]{2,4}\d+-\d+(\.S)?$/i.test(basename(name)));
+  const documents = Object.fromEntries(
+    numbered.map((name) => [basename(name).toUpperCase().replace(/\.S$/, ""), toFile(name)]),
+  );
+  return summaries.map((file) => ({ ...file, split: null, documents }));
+}
+
 async function walk(root: string, prefix: string): Promise<string[]> {
   const found: string[][] = [];
   for (const entry of await readdir(join(root, prefix), { withFileTypes: true })) {
     if (isHidden(entry.name)) continue;
     const name = prefix + entry.name;
-    if (holdsRows(name) && !entry.isDirectory()) found.push([name]);
-    else if (entry.isDirectory() || (entry.isSymbolicLink() && (await isFolder(join(root, name))))) {
-      found.push(await walk(root, `${name}/`));
-    }
+    const inner =
+      entry.isDirectory() || (entry.isSymbolicLink() && !holdsRows(name) && (await isFolder(join(root, name))));
+    found.push(inner ? await walk(root, `${name}/`) : [name]);
   }
   return found.flat();
 }

@@ -6,9 +6,11 @@ import { InputError } from "../../schemas/errors.ts";
 import { type FileRecord, foldHeader } from "./cells.ts";
 import { readCsv } from "./csv.ts";
 import { type Decoding, readWholeText, refuse } from "./decoding.ts";
+import { readDuc } from "./duc.ts";
 import { type DataFile, type Format, findFormat, formatList } from "./files.ts";
 import { readJson } from "./json.ts";
 import { isMlsumTable, readMlsumTable } from "./mlsum.ts";
+import { readNitf } from "./nitf.ts";
 
 export type ReadOptions = Decoding & {
   /** The folded names of the columns that may matter. They point out the header, and others may be left undefined. */
@@ -36,6 +38,8 @@ export async function* readRecords(file: DataFile, options: ReadOptions = {}): A
 function readFormat(file: DataFile, format: Format, options: ReadOptions): AsyncIterable<FileRecord[]> {
   if (format === "csv" || format === "tsv") return readCsv(file, options, options.wanted);
   if (format === "json" || format === "jsonl") return readJson(file, options, options.wanted);
+  if (format === "nitf") return readNitf(file, options);
+  if (format === "duc") return readDuc(file, options);
   return format === "story" ? readStory(file, options) : readColumnar(file, format, options.wanted);
 }
 

@@ -1,11 +1,12 @@
 /** A dataset from outside the store: the user's files by their content, or a Hub dataset by its pinned commit. */
 import { statSync } from "node:fs";
+import { matchesGlob } from "node:path";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { hashValue } from "../../artifacts/hashes.ts";
 import { pinCommit } from "../../engine/pins.ts";
 import type { Resolved, Source, SourceTools } from "../../engine/pipeline.ts";
-import { attempt, type Problem } from "../../schemas/errors.ts";
+import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
 import { splitNames } from "../../schemas/pair.ts";
 import { type DataFile, findDataFiles, findFormat } from "./files.ts";
 import { downloadDataset, parseHubSource } from "./hub.ts";
@@ -18,6 +19,8 @@ export const DataLocation = Schema.Struct({
   source: Schema.String,
   /** In place of a source: the files of each published split. */
   files: Schema.Struct({ train: Paths, validation: Paths, test: Paths }),
+  /** Globs of the files in a source folder that are not read. */
+  exclude: Schema.Array(Schema.String),
   config: Schema.String,
   revision: Schema.String,
 });
@@ -27,8 +30,14 @@ function describeFiles(dataset: string, files: readonly DataFile[]): { place: Da
   return { place: { dataset, files }, bytes: files.reduce((sum, file) => sum + statSync(file.path).size, 0) };
 }
 
-const listFiles = Effect.fnUntraced(function* ({ source, files }: DataLocation) {
-  if (source !== undefined) return yield* findDataFiles(source);
+const listFiles = Effect.fnUntraced(function* ({ source, files, exclude = [] }: DataLocation) {
+  if (source !== undefined) {
+    const kept = (yield* findDataFiles(source)).filter(({ name }) => !exclude.some((glob) => matchesGlob(name, glob)));
+    if (kept.length > 0) return kept;
+    return yield* new InputError({
+      message: `The dataset's exclude (${exclude.join(", ")}) leaves no file of ${source}.`,
+    });
+  }
   const found: DataFile[] = [];
   for (const split of splitNames) {
     for (const path of [files?.[split] ?? []].flat()) {
@@ -43,12 +52,13 @@ const resolveFiles = Effect.fnUntraced(function* (
   location: DataLocation,
   { hashes }: SourceTools,
 ): Effect.fn.Return<Resolved<DataPlace>, Problem> {
-  const files = yield* listFiles(location);
+  const listed = yield* listFiles(location);
+  const files = [...listed, ...new Set(listed.flatMap(({ documents }) => Object.values(documents ?? {})))];
   const contents = yield* Effect.forEach(files, (file) => hashes.of(file.path));
   // A lone file's name reaches no output, so renaming it reruns nothing.
   const label = ({ name }: DataFile) => (files.length > 1 || findFormat(name) === "story" ? name : findFormat(name));
   const hash = hashValue(files.map((file, i) => [label(file), file.split, contents[i]]));
-  return { hash, fetch: () => attempt(async () => describeFiles(dataset, files)) };
+  return { hash, fetch: () => attempt(async () => describeFiles(dataset, listed)) };
 });
 
 const resolveHub = Effect.fnUntraced(function* (

@@ -19,13 +19,13 @@ export const translateInPieces = Effect.fnUntraced(function* (
   // Half of the model's limit leaves room for a translation that is longer than its source.
   const room = (model.maxSourceTokens + model.countTokens("")) / 2;
   const parted = sentences.map((sentence) => splitToFit(sentence, (piece) => model.countTokens(piece) <= room));
-  const outputs = new Map<string, Summary>();
+  const outputs = new Map<string, Piece>();
   const halvesOf = new Map<string, string[]>();
 
   for (let sources = parted.flat(); sources.length > 0; ) {
     const fresh = [...new Set(sources)].filter((source) => hasLetters(source) && !outputs.has(source));
     sources = [];
-    for (const [at, output] of (yield* model.summarize(fresh)).entries()) {
+    for (const [at, { beams, ...output }] of (yield* model.summarize(fresh)).entries()) {
       outputs.set(fresh[at], output);
       // A model that has had more than a token for each byte is running away, and more room would not stop it.
       const cramped = output.cut && Buffer.byteLength(fresh[at]) > Math.max(shortest, 0.8 * maxTokens);

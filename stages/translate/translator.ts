@@ -79,7 +79,7 @@ export const translatePassages = Effect.fnUntraced(function* (
       const model = yield* load;
       const pieces =
         unit === "text"
-          ? (yield* model.summarize(batch)).map((whole) => [whole])
+          ? (yield* model.summarize(batch)).map(({ beams, ...whole }): Piece[] => [whole])
           : yield* translateInPieces(model, batch, maxTokens);
       done += batch.length;
       onBatch(batch.length, done / sorted.length);

@@ -1,0 +1,35 @@
+/** Our side of the comparisons with peer.py. */
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { loadDocumentReader } from "../../../models/rewriting/document.ts";
+import { encodeTokens, loadEncoder } from "../../../models/rewriting/encoder.ts";
+import { readEncoderInfo } from "../../../models/rewriting/encoder-folder.ts";
+import { drawWeights } from "../../../models/rewriting/parameters.ts";
+import { own, read, release } from "../../../models/tensor.ts";
+import { python } from "../../support/python.ts";
+import { findLargestGap } from "../support.ts";
+
+export const ask = (...tasks) =>
+  python(
+    join(import.meta.dirname, "peer.py"),
+    JSON.parse(JSON.stringify(tasks, (_, value) => (ArrayBuffer.isView(value) ? [...value] : value))),
+  );
+
+/** Large enough for every term of an equation to matter. */
+export const drawLarge = (layout, seed) =>
+  drawWeights(Object.fromEntries(Object.entries(layout).map(([name, [shape]]) => [name, [shape, 0.8]])), seed);
+
+/** Asserts the peer's ids, and gives the largest gap to the hidden states that it wrote. */
+export async function compareBert(folder, articles, ids, path) {
+  const info = await readEncoderInfo(folder);
+  const documents = await Promise.all(articles.map(await loadDocumentReader(info, { windowTokens: 512, windows: 1 })));
+  assert.deepEqual(
+    documents.map(({ tokens }) => [...tokens]),
+    ids,
+  );
+  const network = loadEncoder(info);
+  const ours = own(() => read(encodeTokens(network, documents)));
+  release(network.weights);
+  return findLargestGap(ours, new Float32Array(new Uint8Array(readFileSync(path)).buffer));
+}
