@@ -85,11 +85,21 @@ test("plan lists the paper profile without downloading weights", async (t) => {
   ];
 
   const t5 = { model_type: "t5", vocab_size: 9, d_model: 8, d_kv: 4, d_ff: 8, num_heads: 2, num_layers: 1 };
+  const bert = {
+    model_type: "bert",
+    vocab_size: 9,
+    hidden_size: 8,
+    intermediate_size: 8,
+    num_hidden_layers: 1,
+    num_attention_heads: 2,
+    max_position_embeddings: 512,
+  };
   const files = { "config.json": JSON.stringify(t5), "tokenizer.json": "{}", "pytorch_model.bin": "weights" };
   const hub = await useHub(
     t,
     Object.fromEntries([
       ...models.map((name) => [`models/${name}`, { files }]),
+      [`models/${config.rewriting.encoders.en}`, { files: { ...files, "config.json": JSON.stringify(bert) } }],
       ...Object.values(config.datasets).map(({ source }) => [
         `datasets/${source.split(":")[1]}`,
         { files: { "train.csv": "rows" } },
@@ -99,7 +109,9 @@ test("plan lists the paper profile without downloading weights", async (t) => {
   hub.publish("datasets/reciTAL/mlsum", { "es/train/0000.parquet": "rows" }, "refs/convert/parquet");
   const { code, stdout, stderr } = await createProject().call("plan full --profile paper --json");
   assert.deepEqual([code, stderr], [0, ""]);
-  assert.deepEqual(withStatus(byId(stdout), "stale"), Object.keys(await wire({})));
+  const stale = withStatus(byId(stdout), "stale");
+  assert.deepEqual(stale.filter((id) => !id.endsWith(":cnndm")).sort(), Object.keys(await wire({})).sort());
+  assert.ok(stale.includes("evaluate:rerank:abs-rl:cnndm"));
   const fetched = hub.requests.filter(({ url }) => url.includes("/resolve/")).map(({ url }) => url.split("/").at(-1));
   assert.deepEqual([...new Set(fetched)], ["config.json"]);
 });
