@@ -5,7 +5,7 @@ import { packageFolder } from "./setup/cache.js";
 import { provideDependencies } from "./setup/dependencies.js";
 import { launch } from "./setup/launch.js";
 import { provideNode } from "./setup/node.js";
-import { providePeers } from "./setup/peers.js";
+import { provideBenchmarkPeers, providePeers } from "./setup/peers.js";
 import { prependPath } from "./setup/programs.js";
 import { chooseTensorRuntime, provideTensorRuntime } from "./setup/tensors.js";
 
@@ -18,9 +18,14 @@ await launch(async () => {
   const node = await provideNode();
   await provideDependencies(node, { dev: true });
   const env = prependPath(node);
-  if (!(task in suites)) return { program: join(packageFolder, "node_modules", ".bin", task), args, env };
+  if (!(task in suites) && task !== "bench")
+    return { program: join(packageFolder, "node_modules", ".bin", task), args, env };
 
   const tensors = await provideTensorRuntime(chooseTensorRuntime("cpu"));
+  if (task === "bench") {
+    const main = ["--disable-warning=ExperimentalWarning", join(packageFolder, "bench", "main.ts"), ...args];
+    return { program: node, args: main, env: { ...env, ...tensors, SUNTO_TEST_PYTHON: await provideBenchmarkPeers() } };
+  }
   const python = process.env.SUNTO_TEST_PYTHON || (await providePeers());
   const options = [`--test-concurrency=${availableParallelism()}`, ...args.filter((arg) => arg.startsWith("-"))];
   const files = args.filter((arg) => !arg.startsWith("-"));

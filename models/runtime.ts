@@ -38,7 +38,9 @@ export function loadRuntime(): Binding {
   const folder = process.env.SUNTO_RUNTIME;
   if (!folder) throw new WorkError({ message: `SUNTO_RUNTIME does not name the tensor runtime's folder. ${REMEDY}` });
   try {
-    binding = createRequire(resolve(folder, "package.json"))(BINDING) as Binding;
+    const native = createRequire(resolve(folder, "package.json"))(BINDING);
+    // The native members are read-only, and a copy lets a profiler wrap them.
+    binding = Object.fromEntries(Object.getOwnPropertyNames(native).map((name) => [name, native[name]])) as Binding;
     return binding;
   } catch (cause) {
     const reason = (cause as Error).message.split("\n")[0];

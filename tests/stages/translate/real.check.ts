@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
+import { halve } from "../../../text/parting.ts";
 import { splitSentences } from "../../../text/sentences.ts";
 import { createProject } from "../../support/cli.ts";
 import { dataFile, needsData } from "../../support/data.ts";
@@ -20,7 +21,7 @@ model, tokenizer = hf.AutoModelForSeq2SeqLM.from_pretrained(name), hf.AutoTokeni
 done, texts = {}, sorted(set(texts), key=len)
 for at in range(0, len(texts), 16):
     batch = tokenizer(texts[at : at + 16], padding=True, return_tensors="pt")
-    ids = model.generate(**batch, max_new_tokens=300, **settings)
+    ids = model.generate(**batch, max_new_tokens=min(300, len(texts[at : at + 16][-1]) * 2 // 3 + 8), **settings)
     done.update(zip(texts[at : at + 16], tokenizer.batch_decode(ids, skip_special_tokens=True)))
 print(json.dumps(done))`;
 
@@ -49,19 +50,30 @@ async function compare(t, { project, code, stderr }, model, language, prefix, se
     })),
   );
   const all = texts.flatMap(({ sentences }) => sentences);
-  const theirs = python(translateWithTransformers, [model, all.map((sentence) => prefix + sentence), settings]);
+  const isFlagged = (text) => flagged.some(({ sentence }) => text.includes(sentence));
+  const theirs = {};
+  const translate = (sentences) =>
+    Object.assign(
+      theirs,
+      python(translateWithTransformers, [model, sentences.map((sentence) => prefix + sentence), settings]),
+    );
+  // Where the model writes nothing but blanks up to its limit, the stage gives it the halves.
+  const halvesOf = (sentence) =>
+    theirs[prefix + sentence].trim() || isFlagged(sentence) ? undefined : halve(sentence);
+  for (let open = all; open.length > 0; open = open.flatMap((sentence) => halvesOf(sentence) ?? [])) translate(open);
+  const expect = (sentence) => halvesOf(sentence)?.map(expect).join(" ") ?? theirs[prefix + sentence].trim();
   const others = [];
   for (const { original, sentences, ours } of texts) {
     assert.deepEqual(ours.match(/\n+/g), original.match(/\n+/g));
     let from = 0;
     for (const sentence of sentences) {
-      const expected = theirs[prefix + sentence].trim();
+      const expected = expect(sentence);
       const at = expected ? ours.indexOf(expected, from) : -1;
       if (at >= 0) from = at + expected.length;
       else others.push(sentence);
     }
   }
-  const unexplained = others.filter((other) => !flagged.some(({ sentence }) => other.includes(sentence)));
+  const unexplained = others.filter((other) => !isFlagged(other));
   t.diagnostic(stderr.match(/Translated.*/)[0]);
   t.diagnostic(
     `${model}, ${before.length} rows: ${all.length - others.length} of ${all.length} sentences as transformers`,

@@ -1,0 +1,21 @@
+/** Any number of distinct pairs of Fanpage's size, made from the real ones. */
+import { writeFile } from "node:fs/promises";
+import { readRows } from "../tests/text/corpora.ts";
+import { createRandom } from "../text/random.ts";
+
+/** A copy of a real pair has a third of its long words exchanged for others, alike in its article and its summary. */
+export async function writeCorpus(path: string, count: number): Promise<void> {
+  const [rows, random, longWord] = [readRows("italian/fanpage-2020.jsonl"), createRandom(1), /\p{L}{5,}/gu];
+  const words = rows.flatMap(({ source }) => source.match(longWord) ?? []);
+  function* writeLines(): Generator<string> {
+    for (let id = 0; id < count; id++) {
+      const [row, others] = [rows[id % rows.length], new Map<string, string>()];
+      const exchange = (word: string): string => {
+        if (!others.has(word)) others.set(word, random() < 1 / 3 ? words[Math.floor(random() * words.length)] : word);
+        return others.get(word) as string;
+      };
+      yield `${JSON.stringify({ id: `${id}`, source: row.source.replace(longWord, exchange), target: row.target.replace(longWord, exchange) })}\n`;
+    }
+  }
+  await writeFile(path, writeLines());
+}

@@ -1,0 +1,62 @@
+/** Runs each side of a comparison in a process of its own, in turn, and sets the results side by side. */
+import { execFileSync } from "node:child_process";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { tensorEnvironment } from "../models/environment.ts";
+
+/** What a side prints. */
+export interface Measure {
+  /** Units of work a second, once for each repeat. */
+  readonly rates: number[];
+  /** The process's peak resident memory, in bytes. */
+  readonly peak: number;
+  readonly [figure: string]: unknown;
+}
+
+export const threads = availableParallelism();
+export const python = process.env.SUNTO_TEST_PYTHON as string;
+
+function runSide(program: string, args: string[], input: object, variables = {}): Measure {
+  const env = { ...process.env, ...tensorEnvironment(threads), CUDA_VISIBLE_DEVICES: "", ...variables };
+  const output = execFileSync(program, args, {
+    input: JSON.stringify(input),
+    env,
+    encoding: "utf8",
+    stdio: ["pipe", "pipe", "inherit"],
+    maxBuffer: 2 ** 30,
+  });
+  return JSON.parse(output.trimEnd().split("\n").at(-1) as string);
+}
+
+/** With SUNTO_PEER_MALLOC=1 the peers get Sunto's allocator settings too, which trade memory for speed. */
+const peerVariables = process.env.SUNTO_PEER_MALLOC
+  ? {}
+  : { MALLOC_MMAP_MAX_: undefined, MALLOC_TRIM_THRESHOLD_: undefined };
+
+export const runOurs = (side: string, task: string, input: object): Measure =>
+  runSide(process.execPath, [...process.execArgv, join(import.meta.dirname, "sides", `${side}.ts`), task], input);
+
+export const runPeer = (side: string, task: string, input: object): Measure =>
+  runSide(python, ["-W", "ignore", join(import.meta.dirname, "sides", `${side}.py`), task], input, peerVariables);
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[sorted.length >> 1] + sorted[(sorted.length - 1) >> 1]) / 2;
+}
+
+const round = (value: number): string => Number(value.toPrecision(3)).toLocaleString("en");
+
+function describe({ rates, peak }: Measure): string {
+  const spread = rates.length > 1 ? ` (${round(Math.min(...rates))}–${round(Math.max(...rates))})` : "";
+  return `${round(median(rates))}${spread} | ${peak ? (peak / 1e9).toFixed(2) : "–"}`;
+}
+
+export const header =
+  "| Work | Peer | Sunto | GB | Peer's | GB | Ratio | Notes |\n| --- | --- | --: | --: | --: | --: | --: | --- |";
+
+export function report(work: string, peer: string, ours: Measure, theirs: Measure, ...notes: string[]): void {
+  const ratio = median(ours.rates) / median(theirs.rates);
+  console.log(
+    `| ${work} | ${peer} | ${describe(ours)} | ${describe(theirs)} | ${round(ratio)}× | ${notes.join("; ")} |`,
+  );
+}
