@@ -8,11 +8,13 @@ import * as Effect from "effect/Effect";
 import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
 import { type HistoryRow, restoreCheckpoint, saveCheckpoint, saveTensors } from "./checkpoint.ts";
 import { compute, hold } from "./compute.ts";
+import { createFitter } from "./fitting.ts";
 import { createOptimizer, findClipScale, measureNorm } from "./optimizer.ts";
+import { withPrecision } from "./precision.ts";
 import { createSchedule, cutBatches, type Pacing } from "./schedule.ts";
 import type { Recipe } from "./settings.ts";
 import { backpropagate, type Gradients } from "./tape.ts";
-import { own, read, release, type Tensor } from "./tensor.ts";
+import { add, multiply, own, readTogether, release, scope, type Tensor } from "./tensor.ts";
 import type { Weights } from "./weights.ts";
 
 export interface Session {
@@ -20,11 +22,13 @@ export interface Session {
   readonly checkpoints: string;
   /** 0 saves after every step. */
   readonly checkpointSeconds: number;
+  /** Hears the size that batches were cut to, for lack of memory. */
+  readonly onShrink?: (size: number) => void;
   readonly onProgress?: (progress: { step: number; steps: number; loss: number }) => void;
 }
 
 interface Lesson {
-  readonly loss: number;
+  readonly loss: Tensor;
   readonly figures?: HistoryRow["figures"];
 }
 
@@ -33,8 +37,8 @@ interface Course<Item> {
   readonly fixed?: ReadonlyMap<string, unknown>;
   readonly items: readonly Item[];
   readonly recipe: Pacing &
-    Pick<Recipe, "clipNorm"> & {
-      readonly weightDecay?: number;
+    Pick<Recipe, "clipNorm"> &
+    Partial<Pick<Recipe, "weightDecay" | "precision">> & {
       /** Ends training after so many validations in a row that are not the best. */
       readonly patience?: number | null;
     };
@@ -56,19 +60,33 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
   const validate = (step: number) =>
     Effect.tap(course.validate, (loss) => compute(() => requireFinite(loss ?? 0, "validation loss", step, recipe)));
 
-  function takeStep(step: number, learningRate: number): Lesson {
-    const [batches, gradients] = [schedule.batches(step), new Map() as Gradients];
+  const [fit, gradients] = [createFitter(recipe.batchSize, session.onShrink), new Map() as Gradients];
+  const clearGradients = (): void => {
+    release(gradients);
+    gradients.clear();
+  };
+
+  /** The loss and the gradient's norm leave the device together, in the step's only read. */
+  function study(step: number, size: number): { loss: number; norm: number } & Omit<Lesson, "loss"> {
+    clearGradients();
+    const batches = schedule.batches(step).flatMap((batch) => cutBatches(batch, size));
+    const seeds = batches.map((_, index) => schedule.seed(step, index));
+    const lesson = withPrecision(recipe.precision, () => course.learn(batches, seeds, gradients));
+    const length = measureNorm(Object.values(weights).flatMap((weight) => gradients.get(weight) ?? []));
+    const [[loss], [norm]] = readTogether([lesson.loss, length]);
+    return { ...lesson, loss, norm };
+  }
+
+  function takeStep(step: number, learningRate: number): { loss: number } & Omit<Lesson, "loss"> {
     try {
-      const seeds = batches.map((_, index) => schedule.seed(step, index));
-      const lesson = course.learn(batches, seeds, gradients);
-      const norm = own(() => measureNorm(Object.values(weights).flatMap((weight) => gradients.get(weight) ?? [])));
+      const { norm, ...lesson } = fit((size) => own(() => study(step, size)));
       requireFinite(lesson.loss, "training loss", step, recipe);
       requireFinite(norm, "gradient", step, recipe);
       const gradientScale = findClipScale(norm, recipe.clipNorm);
       optimizer.update(gradients, { step, learningRate, weightDecay: recipe.weightDecay ?? 0, gradientScale });
       return lesson;
     } finally {
-      release(gradients);
+      clearGradients();
     }
   }
 
@@ -125,9 +143,15 @@ export function addGradients<Batch>(
   share: number,
   gradients: Gradients,
 ): Lesson {
-  const add = (batch: Batch, index: number): number =>
-    own(() => read(backpropagate(() => computeLoss(batch, index), share, gradients))[0]);
-  return { loss: batches.reduce((total, batch, index) => total + share * add(batch, index), 0) };
+  const losses = batches.map((batch, index) =>
+    scope(() => backpropagate(() => computeLoss(batch, index), share, gradients)),
+  );
+  return {
+    loss: multiply(
+      losses.reduce((total, loss) => add(total, loss)),
+      share,
+    ),
+  };
 }
 
 /** Null without items. */
@@ -136,8 +160,13 @@ export const sumBatches = Effect.fnUntraced(function* <Item>(
   size: number,
   measure: (batch: Item[]) => number,
 ): Effect.fn.Return<number | null, Problem> {
+  const fit = createFitter(size);
   let total = 0;
-  for (const batch of cutBatches(items, size)) total += yield* compute(() => own(() => measure(batch)));
+  for (const batch of cutBatches(items, size)) {
+    total += yield* compute(() =>
+      fit((part) => cutBatches(batch, part).reduce((sum, each) => sum + own(() => measure(each)), 0)),
+    );
+  }
   return items.length > 0 ? total : null;
 });
 

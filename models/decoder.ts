@@ -1,8 +1,11 @@
 /** Decodes a token at a time for any number of rows per source. All the rows of a source share its keys and values. */
 import type { Memory } from "./attention.ts";
+import { History } from "./history.ts";
 import { pack } from "./packing.ts";
-import { concatenate, gather, integers, own, release, retain, type Tensor } from "./tensor.ts";
-import { decode, encode } from "./transformer.ts";
+import { positionBias } from "./positions.ts";
+import { cutBatches } from "./schedule.ts";
+import { concatenate, gather, integers, own, release, type Tensor } from "./tensor.ts";
+import { decode, encode, projectSources } from "./transformer.ts";
 import type { Model } from "./weights.ts";
 
 /** A sequence that goes on. The rows of one source are neighbours, and sources keep their order. */
@@ -20,55 +23,54 @@ export interface Decoder {
   close(): void;
 }
 
+/** The encoder takes about so many tokens at once: enough for fast products, and few enough for the processor's cache. */
+const ENCODED_AT_ONCE = 1024;
+/** Dropping finished sources copies the others' keys and values, so it waits until they are this share. */
+const FINISHED_SHARE = 1 / 4;
+
+function encodeInParts(model: Model, sources: readonly Int32Array[]): Memory[] {
+  const parts = cutBatches(sources, Math.ceil(ENCODED_AT_ONCE / Math.max(...sources.map(({ length }) => length))));
+  const encoded = parts.map((part) => encode(model, part));
+  return projectSources(model, parts.length > 1 ? concatenate(encoded, 0) : encoded[0], sources);
+}
+
 export function openDecoder(model: Model, sources: readonly Int32Array[]): Decoder {
-  const { heads } = model.architecture.decoder;
-  const memories = own(() => encode(model, sources));
-  let live = sources.map((_, index) => index);
-  const cache: Memory[] = []; // by block: [rows, heads, past, d]
+  const { decoder } = model.architecture;
+  const [memories, history] = [own(() => encodeInParts(model, sources)), new History()];
+  let held = [...sources.keys()];
+
+  function keepSources(indices: readonly number[]): void {
+    const pick = (x: Tensor): Tensor => gather(x, integers(indices));
+    for (const [block, memory] of memories.entries()) {
+      memories[block] = own(() => ({
+        keys: pick(memory.keys),
+        values: pick(memory.values),
+        mask: memory.mask && pick(memory.mask),
+      }));
+      release(memory);
+    }
+    history.keepSources(indices);
+    held = indices.map((index) => held[index]);
+  }
 
   return {
     step(rows) {
       const groups = Map.groupBy(rows, (row) => row.source);
-      if (groups.size < live.length) {
-        const kept = [...groups.keys()].map((source) => live.indexOf(source));
-        select(memories, kept);
-        live = [...groups.keys()];
-      }
-      const parents = rows.map((row) => row.parent);
-      if (rows.length !== cache[0]?.keys.shape[0] || parents.some((parent, row) => parent !== row)) {
-        select(cache, parents);
-      }
-
-      const past = rows[0].tokens.length - 1;
-      const ids = rows.map((row) => row.tokens[past]);
-      const perSource = [...groups.values()].map((group) => group.length);
-      return decode(model, ids, {
-        packing: pack(new Array(rows.length).fill(1), heads),
-        past,
-        remember: (block, latest) => replace(cache, block, past === 0 ? latest : extend(cache[block], latest)),
-        sources: { memories, packing: pack(perSource, heads) },
-      });
+      if (groups.size <= (1 - FINISHED_SHARE) * held.length)
+        keepSources([...groups.keys()].map((source) => held.indexOf(source)));
+      const lengths = held.map((source) => groups.get(source)?.length ?? 0);
+      const [position, packing] = [rows[0].tokens.length - 1, pack(lengths, decoder.heads)];
+      const bias = positionBias(model.weights, decoder, 1, position + 1);
+      const remember = history.advance({ lengths, parents: rows.map((row) => row.parent), heads: decoder.heads, bias });
+      return decode(
+        model,
+        rows.map((row) => row.tokens[position]),
+        { packing, memories, step: { position, remember } },
+      );
     },
-    close: () => release([memories, cache]),
+    close() {
+      release(memories);
+      history.close();
+    },
   };
-}
-
-function replace(memories: Memory[], block: number, memory: Memory): Memory {
-  const earlier = memories[block];
-  memories[block] = retain(memory);
-  release(earlier);
-  return memory;
-}
-
-function select(memories: Memory[], indices: readonly number[]): void {
-  for (const [block, { keys, values, mask }] of memories.entries()) {
-    own(() => {
-      const pick = (x: Tensor): Tensor => gather(x, integers(indices));
-      replace(memories, block, { keys: pick(keys), values: pick(values), mask: mask && pick(mask) });
-    });
-  }
-}
-
-function extend(earlier: Memory, latest: Memory): Memory {
-  return { keys: concatenate([earlier.keys, latest.keys], 2), values: concatenate([earlier.values, latest.values], 2) };
 }

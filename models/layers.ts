@@ -1,5 +1,6 @@
 /** The layers that every family shares, each one op on the tape. Activations are [tokens, width], with no padding. */
 import type { Architecture } from "./architecture.ts";
+import { mixedProduct, narrow } from "./precision.ts";
 import { differentiable } from "./tape.ts";
 import {
   add,
@@ -7,7 +8,6 @@ import {
   integer,
   integers,
   multiply,
-  product,
   run,
   runMany,
   subtract,
@@ -29,19 +29,19 @@ export function embed(table: Tensor, ids: ArrayLike<number>, frozen?: number): T
   }));
 }
 
-const addBias = (x: Tensor, bias?: Tensor): Tensor => (bias ? add(x, bias) : x);
+export const addBias = (x: Tensor, bias?: Tensor): Tensor => (bias ? add(x, bias) : x);
 
 /** x·Wᵀ + b, for a weight laid out as PyTorch's: [outputs, inputs]. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor): Tensor {
-  return differentiable(bias ? [x, weight, bias] : [x, weight], () => ({
-    output: addBias(product(x, weight, "NT"), bias),
-    saved: [x, weight],
-    backward: (gradient) => [
-      product(gradient, weight),
-      product(gradient, x, "TN"),
-      ...(bias ? [sum(gradient, 0)] : []),
-    ],
-  }));
+  return differentiable(bias ? [x, weight, bias] : [x, weight], () => {
+    const saved = [x, weight].map(narrow);
+    const [input, matrix] = saved;
+    const backward = (gradient: Tensor): Tensor[] => {
+      const slope = narrow(gradient);
+      return [mixedProduct(slope, matrix), mixedProduct(slope, input, "TN"), ...(bias ? [sum(gradient, 0)] : [])];
+    };
+    return { output: addBias(mixedProduct(input, matrix, "NT"), bias), saved, backward };
+  });
 }
 
 export function addConstant(x: Tensor, constant: Tensor): Tensor {

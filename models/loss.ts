@@ -3,7 +3,7 @@ import type { Noises } from "./dropout.ts";
 import { crossEntropy } from "./layers.ts";
 import { joinSequences } from "./packing.ts";
 import { scope, type Tensor } from "./tensor.ts";
-import { decode, encode, packSequences } from "./transformer.ts";
+import { decode, encode, packSequences, projectSources } from "./transformer.ts";
 import type { Model } from "./weights.ts";
 
 export interface Example {
@@ -19,9 +19,9 @@ export function computeLogits(model: Model, batch: readonly Example[], noises?: 
     Int32Array.of(startsFromLast ? target[target.length - 1] : model.startToken, ...target.subarray(0, -1)),
   );
   return scope(() => {
-    const memories = encode(model, sources, noises);
+    const memories = projectSources(model, encode(model, sources, noises), sources);
     const packing = packSequences(decoder, inputs);
-    return decode(model, joinSequences(inputs), { packing, sources: { memories, packing }, noises });
+    return decode(model, joinSequences(inputs), { packing, memories, noises });
   });
 }
 

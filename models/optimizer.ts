@@ -1,6 +1,6 @@
 /** PyTorch's AdamW with gradient clipping, as transformers' Trainer sets them up. Weights and moments change in place. */
 import type { Gradients } from "./tape.ts";
-import { add, DType, integers, multiply, own, read, release, retain, run, runMany, type Tensor } from "./tensor.ts";
+import { add, DType, integers, multiply, own, release, retain, run, runMany, type Tensor } from "./tensor.ts";
 import type { Weights } from "./weights.ts";
 
 const BETA1 = 0.9;
@@ -86,9 +86,14 @@ export function createOptimizer(weights: Weights, fixed?: ReadonlyMap<string, un
   };
 }
 
-export function measureNorm(gradients: readonly Tensor[]): number {
+export function measureNorm(gradients: readonly Tensor[]): Tensor {
   const halves = gradients.map((gradient) => run("L2Loss", [gradient]));
-  return Math.sqrt(2 * read(halves.reduce((total, half) => add(total, half)))[0]);
+  return run("Sqrt", [
+    multiply(
+      halves.reduce((total, half) => add(total, half)),
+      2,
+    ),
+  ]);
 }
 
 export const findClipScale = (norm: number, limit: number): number =>

@@ -10,12 +10,11 @@ export function listPositions(lengths: readonly number[], first: number): number
   return lengths.flatMap((length) => Array.from({ length }, (_, position) => first + position));
 }
 
-/** [queries, keys], where the queries are the last of the keys. A single query has no future. */
-export function hideFuture(queries: number, keys: number): Tensor | undefined {
-  if (queries === 1) return undefined;
-  const mask = new Float32Array(queries * keys);
-  for (let row = 1; row <= queries; row++) mask.fill(MASKED, row * keys - (queries - row), row * keys);
-  return floats(mask, [queries, keys]);
+/** [queries, keys] */
+export function hideFuture(length: number): Tensor {
+  const mask = new Float32Array(length * length);
+  for (let row = 0; row < length; row++) mask.fill(MASKED, row * length + row + 1, (row + 1) * length);
+  return floats(mask, [length, length]);
 }
 
 /** [heads, queries, keys], where the queries are the last of the keys; none for a stack without relative positions. */

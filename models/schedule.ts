@@ -37,7 +37,7 @@ export function createSchedule<Item>(items: readonly Item[], recipe: Pacing): Sc
       return recipe.learningRate * (done < warmupSteps ? done / warmupSteps : (steps - done) / (steps - warmupSteps));
     },
     validates: (step) => step === steps || step % (recipe.validateEvery ?? stepsPerEpoch) === 0,
-    seed: (step, batch) => (mix(recipe.seed) + step * accumulation + batch) | 0,
+    seed: (step, batch) => (mix(recipe.seed) + step * perStep + batch) | 0,
   };
 }
 

@@ -17,6 +17,7 @@ export const Recipe = Schema.Struct({
   clipNorm: NonNegative,
   /** null keeps the model's own rates, and a number replaces them all. */
   dropout: Schema.NullOr(NonNegative.check(Schema.isLessThan(1))),
+  precision: Schema.Literals(["float32", "bf16"]),
   /** Ends training before its epochs are over; the learning rate then reaches 0 at this step. */
   maxSteps: Schema.NullOr(Count),
   /** In steps; null validates after each epoch. */

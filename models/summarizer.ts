@@ -4,13 +4,13 @@ import type * as Scope from "effect/Scope";
 import type { Problem } from "../schemas/errors.ts";
 import { compute, hold } from "./compute.ts";
 import { checkTokens, readModelInfo } from "./config.ts";
+import { createFitter } from "./fitting.ts";
 import { type GenerationSettings, overrideGeneration } from "./generation.ts";
 import { chooseLanguage } from "./language.ts";
 import { generate } from "./search.ts";
 import type { Generation } from "./settings.ts";
-
 import { loadTokenizer } from "./tokenizer.ts";
-import { loadModel } from "./weights.ts";
+import { loadGenerator } from "./weights.ts";
 
 /** What is not set here comes from the model's folder. */
 export interface SummarizerOptions {
@@ -61,11 +61,12 @@ export const loadSummarizer = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Summarizer, Problem, Scope.Scope> {
   const info = yield* readModelInfo(folder, options.task);
   const tokenizer = yield* loadTokenizer(folder);
-  const model = yield* hold(() => loadModel(info));
+  const model = yield* hold(() => loadGenerator(info));
   const { prefix = info.prefix, batchSize = BATCH_SIZE, targetLanguage } = options;
   const { maxTokens } = info.architecture;
   const maxSourceTokens = Math.min(options.maxSourceTokens ?? info.maxSourceTokens ?? SOURCE_TOKENS, maxTokens);
   const general = overrideGeneration(info.generation, options.generation, maxTokens);
+  const fit = createFitter(batchSize);
   const decode = (ids: readonly number[]): string => {
     const text = tokenizer.decode(ids);
     return info.family === "pegasus" && !options.rawLineBreaks ? text.replace(/ *<n> */g, "\n") : text;
@@ -81,14 +82,12 @@ export const loadSummarizer = Effect.fnUntraced(function* (
     // Longest first: neighbours need little padding, and a lack of memory shows at once.
     const order = [...sources.keys()].sort((a, b) => sources[b].length - sources[a].length);
     const summaries = new Array<Summary>(texts.length);
-    for (let start = 0; start < order.length; start += batchSize) {
-      const indices = order.slice(start, start + batchSize);
-      const batch = indices.map((index) => sources[index]);
-      for (const [row, outputs] of (yield* compute(() => generate(model, batch, settings))).entries()) {
+    for (let done = 0; done < order.length; onProgress?.(done)) {
+      const takeBatch = (size: number): Int32Array[] => order.slice(done, done + size).map((index) => sources[index]);
+      for (const outputs of yield* compute(() => fit((size) => generate(model, takeBatch(size), settings)))) {
         const [{ ids }, beams] = [outputs[0], outputs.map(({ ids, score }) => ({ text: decode(ids), score }))];
-        summaries[indices[row]] = { text: beams[0].text, tokens: ids.length, cut: wasCut(ids, settings), beams };
+        summaries[order[done++]] = { text: beams[0].text, tokens: ids.length, cut: wasCut(ids, settings), beams };
       }
-      onProgress?.(start + indices.length);
     }
     return summaries;
   });

@@ -110,6 +110,23 @@ export const sumRows = (x: Tensor): Tensor => run("Sum", [x, integer(-1)], { kee
 export const concatenate = (parts: readonly Tensor[], axis: number): Tensor =>
   run("ConcatV2", [...parts, integer(axis)], { N: parts.length, T: parts[0].dtype, Tidx: DType.int32 });
 
+/** Copies several tensors of one type to the host in one read, since each read waits for the device. */
+export function readTogether(tensors: readonly Tensor[]): (Float32Array | Int32Array)[] {
+  const all = own(() =>
+    read(
+      concatenate(
+        tensors.map((tensor) => reshape(tensor, [-1])),
+        0,
+      ),
+    ),
+  );
+  let end = 0;
+  return tensors.map(({ shape }) => {
+    end += countElements(shape);
+    return all.subarray(end - countElements(shape), end);
+  });
+}
+
 /** The matrix product over the last two axes. `form` says which operands count as transposed (T); none is copied. */
 export function product(a: Tensor, b: Tensor, form: "NN" | "NT" | "TN" = "NN"): Tensor {
   const [first, second] = [form[0] === "T", form[1] === "T"];

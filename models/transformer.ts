@@ -3,31 +3,39 @@ import { activations } from "./activations.ts";
 import type { Affine, Attention, FeedForward, Stack } from "./architecture.ts";
 import { attend, type Memory } from "./attention.ts";
 import { dropout, type Noises } from "./dropout.ts";
-import { addConstant, embed, gate, linear, normalise, residual, scale } from "./layers.ts";
+import { addBias, addConstant, embed, gate, linear, normalise, residual, scale } from "./layers.ts";
 import { joinSequences, mergeHeads, type Packing, pack, splitHeads } from "./packing.ts";
 import { hideFuture, listPositions, positionBias } from "./positions.ts";
-import { gather, integers, release, retain, scope, type Tensor } from "./tensor.ts";
+import { gather, integers, product, release, retain, scope, type Tensor } from "./tensor.ts";
 import type { Model, Network } from "./weights.ts";
 
 /** How the tokens that go through a stack are grouped, and what they see. */
 interface Pass {
   readonly packing: Packing;
-  /** How many earlier positions `remember` puts before these. */
-  readonly past?: number;
-  /** Given a block's new keys and values, returns all that it attends to. */
-  readonly remember?: (block: number, memory: Memory) => Memory;
-  /** The encoded sources, a memory for each block, and the tokens grouped by their source. */
-  readonly sources?: { readonly memories: readonly Memory[]; readonly packing: Packing };
+  /** The encoded sources, a memory for each block. */
+  readonly memories?: readonly Memory[];
+  /** In generation, where each token is the latest of a beam. */
+  readonly step?: {
+    readonly position: number;
+    /** Given a block's new keys and values, returns all that it attends to. */
+    remember(block: number, latest: Memory): Memory;
+  };
   readonly segments?: ArrayLike<number>;
   readonly noises?: Noises;
 }
 
-/** Runs the encoder, and gives each decoder block the keys and values of its output. */
-export function encode(model: Model, sources: readonly Int32Array[], noises?: Noises): Memory[] {
-  const { encoder, decoder } = model.architecture;
+/** [source tokens, width] */
+export function encode(model: Model, sources: readonly Int32Array[], noises?: Noises): Tensor {
+  const { encoder } = model.architecture;
+  return scope(() =>
+    runStack(model, encoder, joinSequences(sources), { packing: packSequences(encoder, sources), noises }),
+  );
+}
+
+/** Gives each decoder block the keys and values of the encoder's output. */
+export function projectSources(model: Model, encoded: Tensor, sources: readonly Int32Array[]): Memory[] {
+  const { decoder } = model.architecture;
   return scope(() => {
-    const pass = { packing: packSequences(encoder, sources), noises };
-    const encoded = runStack(model, encoder, joinSequences(sources), pass);
     const packing = packSequences(decoder, sources);
     return decoder.blocks.flatMap(({ cross }) => (cross ? [project(model, cross, encoded, packing)] : []));
   });
@@ -36,9 +44,15 @@ export function encode(model: Model, sources: readonly Int32Array[], noises?: No
 /** The logits [tokens, vocabulary] of the token after each of `ids`. */
 export function decode(model: Model, ids: ArrayLike<number>, pass: Pass): Tensor {
   const { architecture, weights } = model;
-  const head = weights[architecture.head] ?? weights[architecture.embedding];
+  const head = {
+    weight: architecture.head in (model.transposed ?? weights) ? architecture.head : architecture.embedding,
+  };
   return scope(() => {
-    const logits = linear(scale(runStack(model, architecture.decoder, ids, pass), architecture.outputScale), head);
+    const logits = applyLinear(
+      model,
+      head,
+      scale(runStack(model, architecture.decoder, ids, pass), architecture.outputScale),
+    );
     return architecture.logitBias ? addConstant(logits, weights[architecture.logitBias]) : logits;
   });
 }
@@ -51,11 +65,10 @@ export function packSequences({ heads }: Stack, sequences: readonly Int32Array[]
 /** [tokens, width] */
 export function runStack(model: Network, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
   const { architecture, weights } = model;
-  const { packing, past = 0, remember, sources, noises } = pass;
-  const [queries, keys] = [packing.longest, past + packing.longest];
-  const bias = positionBias(weights, stack, queries, keys);
+  const { packing, memories, step, noises } = pass;
+  const bias = step ? undefined : positionBias(weights, stack, packing.longest, packing.longest);
   // Padding follows the real tokens, so hiding the future hides it too.
-  const mask = stack.causal ? hideFuture(queries, keys) : packing.padding?.keys;
+  const mask = stack.causal && !step ? hideFuture(packing.longest) : packing.padding?.keys;
 
   let x = retain(scope(() => embedTokens(model, stack, ids, pass))); // [tokens, width]
   const addSublayer = (norm: Affine, sublayer: (input: Tensor) => Tensor): void => {
@@ -67,21 +80,19 @@ export function runStack(model: Network, stack: Stack, ids: ArrayLike<number>, p
       x = retain(next);
     });
   };
-  const lookUp = (names: Attention, input: Tensor, groups: Packing, memory: Memory, positions?: Tensor): Tensor => {
+  const lookUp = (names: Attention, input: Tensor, memory: Memory, positions?: Tensor): Tensor => {
     const scaled = scale(applyLinear(model, names.query, input), stack.scoreScale);
-    const found = attend(splitHeads(scaled, groups), memory, positions, noises?.attention); // [batch, heads, length, d]
-    return applyLinear(model, names.output, mergeHeads(found, groups));
+    const found = attend(splitHeads(scaled, packing), memory, positions, noises?.attention); // [batch, heads, length, d]
+    return applyLinear(model, names.output, mergeHeads(found, packing));
   };
 
   try {
     for (const [index, { self, cross, feedForward }] of stack.blocks.entries()) {
       addSublayer(self.norm, (input) => {
         const memory = project(model, self, input, packing);
-        return lookUp(self, input, packing, { ...(remember?.(index, memory) ?? memory), mask }, bias);
+        return lookUp(self, input, step?.remember(index, memory) ?? { ...memory, mask }, bias);
       });
-      if (cross && sources) {
-        addSublayer(cross.norm, (input) => lookUp(cross, input, sources.packing, sources.memories[index]));
-      }
+      if (cross && memories) addSublayer(cross.norm, (input) => lookUp(cross, input, memories[index]));
       addSublayer(feedForward.norm, (input) => feed(model, feedForward, input, noises));
     }
     // The scope keeps the result, which may be `x` itself.
@@ -92,13 +103,15 @@ export function runStack(model: Network, stack: Stack, ids: ArrayLike<number>, p
 }
 
 function embedTokens(model: Network, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
-  const { packing, past = 0, segments, noises } = pass;
+  const { packing, step, segments, noises } = pass;
   const { architecture, weights } = model;
   let x = scale(embed(weights[architecture.embedding], ids, architecture.padToken), architecture.embeddingScale);
   if (stack.segments && segments) x = residual(x, embed(weights[stack.segments], segments));
   if (stack.absolute) {
     const { table, offset } = stack.absolute;
-    const rows = listPositions(packing.lengths, offset + past);
+    const rows = step
+      ? new Int32Array(ids.length).fill(offset + step.position)
+      : listPositions(packing.lengths, offset);
     x = architecture.fixed.has(table)
       ? addConstant(x, gather(weights[table], integers(rows)))
       : residual(x, embed(weights[table], rows));
@@ -120,8 +133,9 @@ function feed(model: Network, names: FeedForward, x: Tensor, noises?: Noises): T
   return applyLinear(model, names.down, dropout(hidden, noises?.activation));
 }
 
-function applyLinear({ weights }: Network, { weight, bias }: Affine, x: Tensor): Tensor {
-  return linear(x, weights[weight], bias ? weights[bias] : undefined);
+function applyLinear({ weights, transposed }: Network, names: Affine, x: Tensor): Tensor {
+  const [weight, bias] = [transposed?.[names.weight], names.bias ? weights[names.bias] : undefined];
+  return weight ? addBias(product(x, weight), bias) : linear(x, weights[names.weight], bias);
 }
 
 function applyNorm({ architecture, weights }: Network, norm: Affine | undefined, x: Tensor): Tensor {

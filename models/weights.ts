@@ -4,7 +4,19 @@ import type { Architecture, EncoderArchitecture } from "./architecture.ts";
 import type { ModelInfo } from "./config.ts";
 import { openWeights } from "./containers/files.ts";
 import type { StoredTensor } from "./safetensors.ts";
-import { bytes, cast, countElements, DType, floats, own, run, scope, type Tensor } from "./tensor.ts";
+import {
+  bytes,
+  cast,
+  countElements,
+  DType,
+  floats,
+  integers,
+  own,
+  release,
+  run,
+  scope,
+  type Tensor,
+} from "./tensor.ts";
 
 /** By name. A tied head has no entry. The optimiser replaces the values at each step. */
 export type Weights = Record<string, Tensor>;
@@ -12,6 +24,8 @@ export type Weights = Record<string, Tensor>;
 export interface Network {
   readonly architecture: EncoderArchitecture;
   readonly weights: Weights;
+  /** Linear layers as [inputs, outputs], which take the place of those in `weights` and have no gradient. */
+  readonly transposed?: Weights;
 }
 
 export interface Model extends Network {
@@ -38,6 +52,34 @@ export function loadModel({ folder, architecture, generation, weightFiles }: Mod
   const lookUp = (name: string) => (name === architecture.embedding ? embedding : find(name));
   const weights = loadWeights(folder, shapes, lookUp, architecture.fixed);
   return { architecture, startToken: generation.startToken, weights };
+}
+
+/** The same, for generation only: a product of few rows is 2 to 3 times as fast with a transposed weight. */
+export function loadGenerator(info: ModelInfo): Model {
+  const model = loadModel(info);
+  const { architecture, weights } = model;
+  const layers = architecture.decoder.blocks.flatMap(({ self, cross, feedForward: { up, gated, down } }) => [
+    self.query,
+    self.key,
+    self.value,
+    self.output,
+    cross?.query,
+    cross?.output,
+    up,
+    gated,
+    down,
+  ]);
+  const transposed: Weights = {};
+  const transpose = (name: string): Tensor => own(() => run("Transpose", [weights[name], integers([1, 0])]));
+  for (const name of layers.flatMap((layer) => layer?.weight ?? [])) {
+    transposed[name] = transpose(name);
+    release(weights[name]);
+    delete weights[name];
+  }
+  transposed[architecture.head] = transpose(architecture.head in weights ? architecture.head : architecture.embedding);
+  release(weights[architecture.head]);
+  delete weights[architecture.head];
+  return { ...model, transposed };
 }
 
 /** The caller releases them. `standards` has the values of those that a checkpoint may lack. */

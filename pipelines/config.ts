@@ -143,6 +143,7 @@ export const defaults: Config = {
     weightDecay: 0,
     clipNorm: 1,
     dropout: null,
+    precision: "float32",
     maxSteps: null,
     validateEvery: null,
     prefix: null,

@@ -1,5 +1,17 @@
 /** Decoding with the copy abstractor: greedy, or by Chen and Bansal's diverse beam search. */
-import { gather, integer, integers, own, product, read, release, retain, run, runMany } from "../tensor.ts";
+import {
+  gather,
+  integer,
+  integers,
+  own,
+  product,
+  read,
+  readTogether,
+  release,
+  retain,
+  run,
+  runMany,
+} from "../tensor.ts";
 import type { Weights } from "../weights.ts";
 import {
   type Carry,
@@ -34,15 +46,21 @@ export function predictWords(
     run("Softmax", [product(step.output, weights.embedding, "NT")]),
     Math.min(count, vocabulary),
   ];
-  const [topValues, topIds] = runMany("TopKV2", [written, integer(width)], 2).map(read);
+  const [top, ranked] = runMany("TopKV2", [written, integer(width)], 2);
   const known = new Int32Array(rows * slots);
   for (const [row, source] of sources.entries())
     known.set(
       source.map((id) => (id < vocabulary ? id : PAD)),
       row * slots,
     );
-  const ofSource = read(run("GatherV2", [written, integers(known, [rows, slots]), integer(1)], { batch_dims: 1 }));
-  const [attention, copying] = [read(step.attention), read(run("Sigmoid", [step.copying]))];
+  const ofWords = run("GatherV2", [written, integers(known, [rows, slots]), integer(1)], { batch_dims: 1 });
+  const [topValues, ofSource, attention, copying] = readTogether([
+    top,
+    ofWords,
+    step.attention,
+    run("Sigmoid", [step.copying]),
+  ]);
+  const topIds = read(ranked);
 
   return sources.map((source, row) => {
     const [copy, offset, probabilities] = [copying[row], row * slots, new Map<number, number>()];

@@ -57,9 +57,9 @@ export function plus(a: Tensor, b: Tensor): Tensor {
 }
 
 /** The sums along the last axis of x times constant weights of its shape. */
-export function weigh(x: Tensor, weights: ArrayLike<number>): Tensor {
+export function weigh(x: Tensor, weights: ArrayLike<number> | Tensor): Tensor {
   return differentiable([x], () => {
-    const constant = floats(Float32Array.from(weights), x.shape);
+    const constant = "id" in weights ? weights : floats(Float32Array.from(weights), x.shape);
     const spread = (gradient: Tensor): Tensor => reshape(gradient, [...gradient.shape, 1]);
     return {
       output: sum(multiply(x, constant), -1),

@@ -5,7 +5,7 @@ import { createRandom } from "../../text/random.ts";
 import { discount, listRewards, type Rewardable, scoreSummary } from "../../text/rewards.ts";
 import { addGradients, runCourse, type Session, sumBatches } from "../course.ts";
 import { addConstant, gate, residual } from "../layers.ts";
-import { floats, read, type Tensor } from "../tensor.ts";
+import { floats, multiply, type Tensor } from "../tensor.ts";
 import type { Weights } from "../weights.ts";
 import { weigh } from "./ops.ts";
 import { drawWeights } from "./parameters.ts";
@@ -25,7 +25,13 @@ export function computeAgentLoss(
     [returns.length],
   );
   const errors = addConstant(computeValues(weights, encoded, actions), negated); // V − R
-  const advantages = Array.from(read(errors), (error, at) => -error * shares[at]);
+  const advantages = multiply(
+    errors,
+    floats(
+      Float32Array.from(shares, (share) => -share),
+      errors.shape,
+    ),
+  );
   return residual(weigh(computeSurprise(weights, encoded, actions), advantages), weigh(gate(errors, errors), shares));
 }
 

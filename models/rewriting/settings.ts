@@ -25,7 +25,7 @@ const patience = Schema.NullOr(Count);
 
 export const ExtractorRecipe = Schema.Struct({
   ...common,
-  ...Struct.pick(Recipe.fields, ["accumulation", "dropout"]),
+  ...Struct.pick(Recipe.fields, ["accumulation", "dropout", "precision"]),
   warmupSteps: Count,
   hidden: Count,
 });

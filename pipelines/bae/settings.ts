@@ -57,6 +57,7 @@ export const paperRewriting: Rewriting = {
     learningRate: 2e-3,
     warmupSteps: 10_000,
     dropout: null,
+    precision: "float32",
     validateEvery: 1000,
     hidden: 256,
   },

@@ -30,7 +30,7 @@ export const trainAbstractor = defineStage({
       validation: yield* readTexts(inputs.validation),
       recipe: settings,
       output: outputs.model,
-      ...(yield* openSession(60e6, progress)),
+      ...(yield* openSession(60e6, { progress, note })),
     });
     yield* outputs.history.write(history);
     note(describeLosses(history));

@@ -60,7 +60,7 @@ export const reinforce = defineStage({
       validation: yield* joinArticles(inputs.validation, inputs.validationTokens),
       encode: (batch) => encodeDocuments(network, batch),
       recipe: settings,
-      ...(yield* openSession(info.bytes, progress)),
+      ...(yield* openSession(info.bytes, { progress, note })),
     });
     yield* attempt(() => Promise.all([saveEncoder(best, info, outputs.encoder), savePointer(best, outputs.pointer)]));
     yield* outputs.history.write(history.map(toPoint));
@@ -87,7 +87,7 @@ export const reinforcePointer = defineStage({
           batch.map(({ vectors }) => vectors),
         ),
       recipe: settings,
-      ...(yield* openSession(30e6, progress)),
+      ...(yield* openSession(30e6, { progress, note })),
     });
     yield* attempt(() => savePointer(best, outputs.pointer));
     yield* outputs.history.write(history.map(toPoint));

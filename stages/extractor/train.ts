@@ -31,7 +31,7 @@ export const trainExtractor = defineStage({
       train: yield* inputs.train.all,
       validation: yield* inputs.validation.all,
       recipe: settings,
-      ...(yield* openSession(bytes, progress)),
+      ...(yield* openSession(bytes, { progress, note })),
     });
     yield* outputs.history.write(history);
     note(describeLosses(history));

@@ -1,18 +1,21 @@
 /** What every stage that trains gives its loop: a place for checkpoints and a line of progress, and what it says after. */
 import * as Effect from "effect/Effect";
 import { Checkpoints } from "../../engine/services.ts";
+import type { StageContext } from "../../engine/stage.ts";
 import type { Session } from "../../models/course.ts";
 import type { TrainingPoint } from "../../schemas/statistics.ts";
 
 /** Larger models take longer to save, so they save less often: every 2 minutes at 240 MB, and at least every 15. */
 export function openSession(
   bytes: number,
-  progress: (share: number, detail: string) => void,
+  { progress, note }: Pick<StageContext<never, never, never>, "progress" | "note">,
 ): Effect.Effect<Session, never, Checkpoints> {
   return Checkpoints.use(({ folder }) =>
     Effect.succeed<Session>({
       checkpoints: folder,
       checkpointSeconds: Math.min(Math.max(bytes / 2e6, 1), 900),
+      onShrink: (size) =>
+        note(`Memory ran out, so each batch is taken in parts of ${size}. A step has the same examples.`),
       onProgress: ({ step, steps, loss }) => progress(step / steps, `step ${step}/${steps}, loss ${loss.toFixed(3)}`),
     }),
   );

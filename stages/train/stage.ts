@@ -41,7 +41,7 @@ export const train = defineStage({
       language: commonest,
       generation: { maxTokens: settings.maxTargetTokens },
       maxSourceTokens: settings.maxSourceTokens,
-      ...(yield* openSession(measureWeights(info.architecture), progress)),
+      ...(yield* openSession(measureWeights(info.architecture), { progress, note })),
     });
     yield* outputs.history.write(history);
     note(describeLosses(history));

@@ -51,6 +51,7 @@ export const RECIPE = {
   weightDecay: 0,
   clipNorm: 1,
   dropout: 0,
+  precision: "float32",
   maxSteps: null,
   validateEvery: null,
   seed: 7,
