@@ -31,7 +31,7 @@ function runSide(program: string, args: string[], input: object, variables = {})
 /** With SUNTO_PEER_MALLOC=1 the peers get Sunto's allocator settings too, which trade memory for speed. */
 const peerVariables = process.env.SUNTO_PEER_MALLOC
   ? {}
-  : { MALLOC_MMAP_MAX_: undefined, MALLOC_TRIM_THRESHOLD_: undefined };
+  : { MALLOC_MMAP_MAX_: undefined, MALLOC_MMAP_THRESHOLD_: undefined, MALLOC_TRIM_THRESHOLD_: undefined };
 
 export const runOurs = (side: string, task: string, input: object): Measure =>
   runSide(process.execPath, [...process.execArgv, join(import.meta.dirname, "sides", `${side}.ts`), task], input);

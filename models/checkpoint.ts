@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { type Optimizer, readVariable } from "./optimizer.ts";
 import { type FloatSource, openSafetensors, type StoredTensor, writeSafetensors } from "./safetensors.ts";
-import { own, read, type Tensor } from "./tensor.ts";
+import { countElements, integers, own, read, reshape, run, type Tensor } from "./tensor.ts";
 import { loadTensor } from "./weights.ts";
 
 export interface HistoryRow {
@@ -31,9 +31,19 @@ export function restoreCheckpoint(path: string, optimizer: Optimizer): HistoryRo
   return JSON.parse(metadata.history);
 }
 
+/** A whole copy of a large table would wait for the garbage collector beside the next one. */
+function* readInParts(tensor: Tensor): Generator<ArrayBufferView> {
+  const [count, part] = [countElements(tensor.shape), 2 ** 22];
+  for (let start = 0; start < count; start += part) {
+    yield own(() =>
+      read(run("Slice", [reshape(tensor, [-1]), integers([start]), integers([Math.min(part, count - start)])])),
+    );
+  }
+}
+
 export function saveTensors(path: string, tensors: Record<string, Tensor>, metadata?: Record<string, string>): void {
   const sources = new Map<string, FloatSource>();
   for (const [name, tensor] of Object.entries(tensors))
-    sources.set(name, { shape: tensor.shape, read: () => read(tensor) });
+    sources.set(name, { shape: tensor.shape, read: () => readInParts(tensor) });
   writeSafetensors(path, sources, metadata);
 }

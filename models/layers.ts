@@ -16,18 +16,40 @@ import {
   type Tensor,
 } from "./tensor.ts";
 
-/** The rows of `table` at `ids`. The row `frozen` gets no gradient. */
-export function embed(table: Tensor, ids: ArrayLike<number>, frozen?: number): Tensor {
+/** The rows of `table` at `ids`. */
+export function embed(table: Tensor, ids: ArrayLike<number>): Tensor {
+  return differentiable([table], () => ({
+    output: gather(table, integers(ids)),
+    saved: [],
+    backward: (gradient) => [sumByRow(gradient, ids, table.shape[0])],
+  }));
+}
+
+/** The same for a weight that may be huge: its gradient is added in place, to those rows alone. The row `frozen` gets none. */
+export function embedVocabulary(table: Tensor, ids: ArrayLike<number>, frozen: number | undefined): Tensor {
   return differentiable([table], () => ({
     output: gather(table, integers(ids)),
     saved: [],
     backward: (gradient) => {
-      // The sum leaves out negative rows.
-      const rows = Int32Array.from(ids).map((id) => (id === frozen ? -1 : id));
-      return [run("UnsortedSegmentSum", [gradient, integers(rows), integer(table.shape[0])])];
+      const rows = [...new Set(Array.from(ids))];
+      const places = new Map(rows.map((id, place) => [id, id === frozen ? -1 : place]));
+      return [
+        {
+          rows: integers(rows),
+          values: sumByRow(
+            gradient,
+            Array.from(ids, (id) => places.get(id) as number),
+            rows.length,
+          ),
+        },
+      ];
     },
   }));
 }
+
+/** It leaves out negative rows. */
+const sumByRow = (values: Tensor, rows: ArrayLike<number>, count: number): Tensor =>
+  run("UnsortedSegmentSum", [values, integers(rows), integer(count)]);
 
 export const addBias = (x: Tensor, bias?: Tensor): Tensor => (bias ? add(x, bias) : x);
 

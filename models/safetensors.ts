@@ -48,7 +48,8 @@ export function openSafetensors(path: string): {
 
 export interface FloatSource {
   readonly shape: readonly number[];
-  readonly read: () => ArrayBufferView;
+  /** The values, whole or in parts. */
+  readonly read: () => ArrayBufferView | Generator<ArrayBufferView>;
 }
 
 /** Writes float32 tensors. */
@@ -71,7 +72,10 @@ export function writeSafetensors(
   withFile(`${path}.partial`, "w", (file) => {
     writeAll(file, BigUint64Array.of(BigInt(padded.length)));
     writeAll(file, padded);
-    for (const tensor of tensors.values()) writeAll(file, tensor.read());
+    for (const tensor of tensors.values()) {
+      const values = tensor.read();
+      for (const part of ArrayBuffer.isView(values) ? [values] : values) writeAll(file, part);
+    }
     fsyncSync(file);
   });
   renameSync(`${path}.partial`, path);

@@ -2,13 +2,19 @@
  * Reverse-mode differentiation over fused ops. Each op states its own gradient and the few tensors that it needs;
  * the rest is freed at once, and what was saved is freed as the backward pass goes by.
  */
-import { add, floats, own, release, retain, scope, type Tensor } from "./tensor.ts";
+import { add, floats, integers, own, release, retain, run, scope, type Tensor } from "./tensor.ts";
+
+/** A gradient that is zero but for some distinct rows. It is for weights only, whose gradients share memory with nothing. */
+interface Rows {
+  readonly rows: Tensor;
+  readonly values: Tensor;
+}
 
 interface Derivative {
   /** Every tensor that `backward` uses. */
   readonly saved: unknown;
   /** From the gradient of the output to those of the inputs, in their order. */
-  readonly backward: (gradient: Tensor) => readonly Tensor[];
+  readonly backward: (gradient: Tensor) => readonly (Tensor | Rows)[];
 }
 
 interface Entry extends Derivative {
@@ -55,8 +61,14 @@ export function backpropagate(computeLoss: () => Tensor, weight: number, gradien
   }
 }
 
-function accumulate(gradients: Gradients, tensor: Tensor, part: Tensor): void {
+function accumulate(gradients: Gradients, tensor: Tensor, part: Tensor | Rows): void {
   const earlier = gradients.get(tensor);
-  gradients.set(tensor, retain(earlier ? add(earlier, part) : part));
+  const total =
+    "rows" in part
+      ? run("InplaceAdd", [earlier ?? run("Fill", [integers(tensor.shape), 0]), part.rows, part.values])
+      : earlier
+        ? add(earlier, part)
+        : part;
+  gradients.set(tensor, retain(total));
   release(earlier);
 }

@@ -3,7 +3,7 @@ import { activations } from "./activations.ts";
 import type { Affine, Attention, FeedForward, Stack } from "./architecture.ts";
 import { attend, type Memory } from "./attention.ts";
 import { dropout, type Noises } from "./dropout.ts";
-import { addBias, addConstant, embed, gate, linear, normalise, residual, scale } from "./layers.ts";
+import { addBias, addConstant, embed, embedVocabulary, gate, linear, normalise, residual, scale } from "./layers.ts";
 import { joinSequences, mergeHeads, type Packing, pack, splitHeads } from "./packing.ts";
 import { hideFuture, listPositions, positionBias } from "./positions.ts";
 import { gather, integers, product, release, retain, scope, type Tensor } from "./tensor.ts";
@@ -105,7 +105,10 @@ export function runStack(model: Network, stack: Stack, ids: ArrayLike<number>, p
 function embedTokens(model: Network, stack: Stack, ids: ArrayLike<number>, pass: Pass): Tensor {
   const { packing, step, segments, noises } = pass;
   const { architecture, weights } = model;
-  let x = scale(embed(weights[architecture.embedding], ids, architecture.padToken), architecture.embeddingScale);
+  let x = scale(
+    embedVocabulary(weights[architecture.embedding], ids, architecture.padToken),
+    architecture.embeddingScale,
+  );
   if (stack.segments && segments) x = residual(x, embed(weights[stack.segments], segments));
   if (stack.absolute) {
     const { table, offset } = stack.absolute;

@@ -116,14 +116,26 @@ async function probeRuntime(node, runtime) {
   return JSON.parse(await runProgram(node, [join(manifests, "probe.js")], { env }));
 }
 
+/**
+ * glibc is told to keep freed blocks, so that a tensor does not fault all its pages in again at every step. Huge ones
+ * would leave holes that nothing fills, so they go back to the system where glibc takes so high a threshold.
+ * @returns {Record<string, string>}
+ */
+function tuneAllocator() {
+  const { header } = /** @type {{ header: { glibcVersionRuntime?: string } }} */ (process.report.getReport());
+  const isRecent = Number(header.glibcVersionRuntime?.split(".")[1]) >= 35;
+  return {
+    MALLOC_TRIM_THRESHOLD_: String(2 ** 36),
+    ...(isRecent ? { MALLOC_MMAP_THRESHOLD_: String(2 ** 28) } : { MALLOC_MMAP_MAX_: "0" }),
+  };
+}
+
 /** @param {TensorRuntime} runtime */
 function listVariables({ device, folder }) {
   const defaults = {
     TF_CPP_MIN_LOG_LEVEL: "2",
     TF_ENABLE_ONEDNN_OPTS: "1",
-    // With these glibc keeps freed blocks, so a large tensor does not fault all its pages in again at every step.
-    MALLOC_MMAP_MAX_: "0",
-    MALLOC_TRIM_THRESHOLD_: String(2 ** 36),
+    ...tuneAllocator(),
     ...(device === "cuda" && { TF_FORCE_GPU_ALLOW_GROWTH: "true" }),
   };
   const settings = Object.entries(defaults).map(([name, value]) => [name, process.env[name] ?? value]);

@@ -3,7 +3,7 @@
  * word outside the vocabulary has an id past its end, which holds for that sentence only.
  */
 import { MARKS } from "../../text/words.ts";
-import { addConstant, embed, gate, linear, residual, scale } from "../layers.ts";
+import { addConstant, embed, embedVocabulary, gate, linear, residual, scale } from "../layers.ts";
 import { MASKED } from "../packing.ts";
 import { floats, type Tensor } from "../tensor.ts";
 import type { Weights } from "../weights.ts";
@@ -61,7 +61,7 @@ export interface Carry {
 }
 
 export function embedWords({ embedding }: Weights, ids: readonly number[]): Tensor {
-  return embed(
+  return embedVocabulary(
     embedding,
     ids.map((id) => (id < embedding.shape[0] ? id : UNKNOWN)),
     PAD,
