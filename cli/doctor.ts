@@ -1,19 +1,27 @@
 /** `pipeline doctor`: what this machine offers, with a remedy for each fault. It exits with 1 if there is one. */
 import * as Console from "effect/Console";
 import * as Command from "effect/cli/Command";
-import * as Flag from "effect/cli/Flag";
 import * as Effect from "effect/Effect";
 import type { Finding } from "../bin/setup/diagnosis.js";
 import { attempt, WorkError } from "../schemas/errors.ts";
+import { json, toggle } from "./shared/flags.ts";
+import { formatVerdicts, runTrials } from "./shared/trials.ts";
 
 export const doctorCommand = Command.make(
   "doctor",
-  { json: Flag.Boolean("json").pipe(Flag.withDescription("Print one JSON object"), Flag.withDefault(false)) },
-  Effect.fn(function* ({ json }) {
+  {
+    json,
+    benchmark: toggle("benchmark", "Also time a small model on the device, and check its results against the CPU's"),
+  },
+  Effect.fn(function* ({ json, benchmark }) {
     const findings = yield* attempt(async () => (await import("../bin/setup/diagnosis.js")).diagnoseMachine());
     const entries = Object.entries(findings);
-    yield* Console.log(json ? JSON.stringify(findings, null, 2) : entries.map(formatFinding).join("\n"));
+    if (!json) yield* Console.log(entries.map(formatFinding).join("\n"));
+    const verdicts = benchmark ? yield* runTrials() : undefined;
+    if (json) yield* Console.log(JSON.stringify({ ...findings, benchmark: verdicts }, null, 2));
+    else if (verdicts) yield* Console.log(`\n${formatVerdicts(verdicts)}`);
     const faults = entries.filter(([, { status }]) => status === "fault").map(([name]) => name);
+    for (const { name, agrees } of verdicts ?? []) if (!agrees) faults.push(`the results of ${name}`);
     if (faults.length > 0) return yield* new WorkError({ message: `At fault: ${faults.join(", ")}.` });
   }),
 ).pipe(Command.withDescription("Check Node, the tensor runtime, the device and the browser"));

@@ -28,11 +28,12 @@ function createNoise(rate: number, nextSeed: () => number[]): Noise | undefined 
   const draw = (shape: readonly number[]): Tensor => {
     const count = countElements(shape);
     const words = run("StatelessRandomUniformFullInt", [integers([Math.ceil(count / 2)]), integers(nextSeed())], {
-      dtype: DType.int32,
+      dtype: DType.uint32,
     });
     const halves = reshape(run("Bitcast", [words], { type: DType.int16 }), [-1]);
-    const values = reshape(run("Slice", [halves, integers([0]), integers([count])]), shape);
-    return run("GreaterEqual", [values, cast(integer(dropped - 2 ** 15), DType.int16)]);
+    // A GPU can slice booleans, but not int16.
+    const kept = run("GreaterEqual", [halves, cast(integer(dropped - 2 ** 15), DType.int16)]);
+    return reshape(run("Slice", [kept, integers([0]), integers([count])]), shape);
   };
   return { gain: 1 / (1 - dropped / 2 ** 16), draw: (shape) => scope(() => draw(shape)) };
 }

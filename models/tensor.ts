@@ -5,7 +5,16 @@
 import { type Attribute, type Handle, loadRuntime } from "./runtime.ts";
 
 /** TensorFlow's numbers for the types in use. */
-export const DType = { float32: 1, int32: 3, uint8: 4, int16: 5, int64: 9, bfloat16: 14, float16: 19 } as const;
+export const DType = {
+  float32: 1,
+  int32: 3,
+  uint8: 4,
+  int16: 5,
+  int64: 9,
+  bfloat16: 14,
+  float16: 19,
+  uint32: 22,
+} as const;
 
 export class Tensor {
   readonly id: number;

@@ -1,0 +1,91 @@
+/** TensorFlow's CUDA build, without a card: it passes the model tests on the CPU, and has a GPU kernel for each of our ops. */
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { test } from "node:test";
+import { locatePart } from "../../../bin/setup/cache.js";
+import { cudaBuild } from "../../../bin/setup/libtensorflow.js";
+import { provideTensorRuntime } from "../../../bin/setup/tensors.js";
+import { DType } from "../../../models/tensor.ts";
+import { readMessage } from "../../../models/tokenizers/protobuf.ts";
+import { needsPython, python } from "../../support/python.ts";
+import { recordModels } from "./recording.ts";
+
+const dumpRegistries = `
+import ctypes, json, sys
+folder = json.load(sys.stdin)
+ctypes.CDLL(f"{folder}/libtensorflow_framework.so.2", ctypes.RTLD_GLOBAL)
+tf = ctypes.CDLL(f"{folder}/libtensorflow_cc.so.2", ctypes.RTLD_GLOBAL)
+tf.TF_NewStatus.restype = ctypes.c_void_p
+tf.TF_GetAllRegisteredKernels.restype = tf.TF_GetAllOpList.restype = ctypes.POINTER(ctypes.c_size_t)
+buffers = [tf.TF_GetAllOpList(), tf.TF_GetAllRegisteredKernels(ctypes.c_void_p(tf.TF_NewStatus()))]
+print(json.dumps([ctypes.string_at(buffer[0], buffer[1]).hex() for buffer in buffers]))`;
+
+/** Field numbers are those of op_def.proto and kernel_def.proto. */
+async function readRegistries() {
+  const [folder] = (await cudaBuild.provide()).searchPaths;
+  const [ops, kernels] = python(dumpRegistries, folder).map((hex) =>
+    readMessage(Buffer.from(hex, "hex"))[1].map(readMessage),
+  );
+  const readArguments = (list = []) =>
+    list.map(readMessage).map((each) => ({ name: `${each[1]}`, type: each[4]?.toString(), repeated: each[5] }));
+  const readKernel = (kernel) => ({
+    op: `${kernel[1]}`,
+    types: (kernel[3] ?? [])
+      .map(readMessage)
+      .map((each) => [`${each[1]}`, [...(readMessage(readMessage(each[2][0])[1][0])[6]?.[0] ?? [])]]),
+    hosted: (kernel[4] ?? []).map(String),
+  });
+  return {
+    signatures: new Map(ops.map((op) => [`${op[1]}`, { inputs: readArguments(op[2]), outputs: readArguments(op[3]) }])),
+    kernels: Map.groupBy(
+      kernels.filter((kernel) => /^(GPU|DEFAULT)$/.test(kernel[2]) && !kernel[5]).map(readKernel),
+      ({ op }) => op,
+    ),
+  };
+}
+
+test("every op of every model's steps has a GPU kernel for its types", needsPython, async (t) => {
+  const { signatures, kernels } = await readRegistries();
+  const { training, decoding } = await recordModels();
+  const names = Object.fromEntries(Object.entries(DType).map(([name, number]) => [number, name]));
+  const placed = new Map();
+  const place = (call) => {
+    const [signature, types] = [signatures.get(call.op), {}];
+    for (const side of ["inputs", "outputs"]) {
+      const extra = call[side].length - signature[side].length;
+      const spread = signature[side].flatMap((argument) => new Array(argument.repeated ? 1 + extra : 1).fill(argument));
+      for (const [at, { type }] of spread.entries()) if (type) types[type] = call[side][at];
+    }
+    const kernel = kernels
+      .get(call.op)
+      ?.find((each) =>
+        each.types.every(([name, allowed]) => types[name] === undefined || allowed.includes(types[name])),
+      );
+    const onHost =
+      !kernel ||
+      (signature.outputs.length > 0 &&
+        signature.outputs.every(({ name, type }) => type && kernel.hosted.includes(name)));
+    return [`${call.op}(${Object.values(types).map((type) => names[type] ?? type)})`, !onHost];
+  };
+  for (const call of [...Object.values(training), ...Object.values(decoding)].flatMap(({ ops }) => ops))
+    placed.set(...place(call));
+  t.diagnostic(`${placed.size} pairs of op and types`);
+  assert.deepEqual(
+    [...placed].flatMap(([name, onGpu]) => (onGpu ? [] : name)),
+    [],
+  );
+  assert.equal(place({ op: "MatMul", inputs: [DType.int64, DType.int64], outputs: [DType.int64] })[1], false);
+});
+
+test("the binding builds against it, and passes the model tests on the CPU", needsPython, async (t) => {
+  const folder = locatePart("tensors-cuda-check", cudaBuild.recipe);
+  const variables = await provideTensorRuntime({ device: "cpu", gpus: [], tensorflow: cudaBuild.name, folder });
+  const files = ["parity", "families", "training", "rewriting/equations", "rewriting/bert"].map((name) =>
+    join(import.meta.dirname, "..", `${name}.test.ts`),
+  );
+  const env = { ...process.env, ...variables, NODE_TEST_CONTEXT: undefined };
+  const output = execFileSync(process.execPath, ["--test", "--test-reporter=tap", ...files], { env, encoding: "utf8" });
+  assert.match(output, /^# pass [1-9]\d+\n# fail 0\n# cancelled 0\n# skipped 0/m);
+  t.diagnostic(output.match(/^# pass.*/m)[0]);
+});

@@ -1,0 +1,152 @@
+/** What a training step and a decoding step of each model ask of the device. */
+import * as Effect from "effect/Effect";
+import { searchWords } from "../../../models/rewriting/copy-search.ts";
+import { trainCopier } from "../../../models/rewriting/copy-training.ts";
+import { trainExtractor } from "../../../models/rewriting/extractor.ts";
+import { copierFile } from "../../../models/rewriting/lexicon.ts";
+import { readWeights } from "../../../models/rewriting/parameters.ts";
+import { reinforce } from "../../../models/rewriting/reinforcement.ts";
+import { createEncoder } from "../../../models/rewriting/scratch.ts";
+import { pointerFile, selectSentences, stackVectors } from "../../../models/rewriting/selection.ts";
+import { loadRuntime } from "../../../models/runtime.ts";
+import { countElements } from "../../../models/tensor.ts";
+import { fineTune } from "../../../models/training.ts";
+import { scratchFolder } from "../../support/folders.ts";
+import { writeArticles } from "../articles.ts";
+import { createTiny, encodePairs, planTraining, RECIPE, run, summarize } from "../support.ts";
+
+/** Each op with its types, and each read with its size. `work` calls `mark` at the end of a step. */
+async function record(work) {
+  const [runtime, tensors, steps] = [loadRuntime(), new Map(), [{ ops: [], reads: [] }]];
+  const native = { ...runtime };
+  runtime.createTensor = (shape, dtype, values) => {
+    const id = native.createTensor(shape, dtype, values);
+    tensors.set(id, { shape, dtype });
+    return id;
+  };
+  runtime.executeOp = (op, attributes, inputs, count) => {
+    const outputs = native.executeOp(op, attributes, inputs, count);
+    for (const output of outputs) tensors.set(output.id, output);
+    steps
+      .at(-1)
+      .ops.push({
+        op,
+        attributes,
+        inputs: inputs.map((id) => tensors.get(id).dtype),
+        outputs: outputs.map(({ dtype }) => dtype),
+      });
+    return outputs;
+  };
+  runtime.tensorDataSync = (id) => {
+    steps.at(-1).reads.push(countElements(tensors.get(id).shape));
+    return native.tensorDataSync(id);
+  };
+  try {
+    await work(() => steps.push({ ops: [], reads: [] }));
+  } finally {
+    Object.assign(runtime, native);
+  }
+  return steps;
+}
+
+const session = (onProgress) => ({ checkpoints: scratchFolder(), checkpointSeconds: Infinity, onProgress });
+export const DECODING_STEPS = 5;
+
+/** By name: the second training step, which has two batches and dropout; and a whole search. */
+export async function recordModels() {
+  const [training, decoding, pairs] = [{}, {}, writeArticles(12, 1)];
+  const recipe = {
+    ...RECIPE,
+    batchSize: 2,
+    accumulation: 2,
+    dropout: 0.1,
+    weightDecay: 0.01,
+    clipNorm: 0.01,
+    maxSteps: 2,
+    hidden: 8,
+    patience: null,
+  };
+  const train = async (name, work) => {
+    training[name] = (await record((mark) => run(Effect.scoped(work(session(mark))))))[1];
+  };
+  const decode = async (name, work) => {
+    [decoding[name]] = await record(work);
+  };
+
+  for (const family of ["t5", "bart", "mbart", "marian", "pegasus"]) {
+    const model = await createTiny({ family });
+    const examples = await encodePairs(model, pairs);
+    for (const precision of ["float32", "bf16"]) {
+      await train(`${family}, ${precision}`, (each) =>
+        fineTune(planTraining(model, examples, { ...recipe, precision }, each)),
+      );
+    }
+    for (const beams of [1, 3]) {
+      const generation = {
+        beams,
+        minTokens: DECODING_STEPS,
+        maxTokens: DECODING_STEPS,
+        noRepeatNgram: 2,
+        repetitionPenalty: 1.2,
+      };
+      await decode(`${family}, ${beams} beams`, () =>
+        summarize(
+          model,
+          pairs.slice(0, 3).map(({ source }) => source),
+          { generation, language: "it" },
+        ),
+      );
+    }
+  }
+
+  const [encoder, outputs] = [scratchFolder(), { encoder: scratchFolder(), pointer: scratchFolder() }];
+  await createEncoder(encoder, ["a b c d e f g h"], { vocabulary: 20, width: 8, layers: 1, heads: 2 }, 1);
+  const documents = pairs.map((_, at) => {
+    const [lengths, oracle] = [Int32Array.of(3, 4, 2 + at), Int32Array.of(2, 0)];
+    return { tokens: new Int32Array(9 + at).fill(5), lengths, windows: new Int32Array(3), oracle };
+  });
+  for (const precision of ["float32", "bf16"]) {
+    const steps = { ...recipe, warmupSteps: 1, precision };
+    await train(`extractor, ${precision}`, (each) =>
+      trainExtractor({ encoder, outputs, train: documents, validation: [], recipe: steps, ...each }),
+    );
+  }
+  const vectors = new Float32Array(8 * 6).map((_, at) => Math.sin(at));
+  const openPointer = () => readWeights(pointerFile(outputs.pointer));
+  await decode("pointer", () => selectSentences(openPointer(), [vectors], { maxSentences: DECODING_STEPS }));
+  await train("actor-critic", (each) => {
+    const [weights, article] = [openPointer(), { language: "en", sentences: [..."abcdef"], references: ["a"] }];
+    const practice = {
+      ...recipe,
+      accumulation: 1,
+      reward: "summary",
+      gamma: 0.95,
+      lambda: 0.08,
+      maxSentences: DECODING_STEPS,
+    };
+    const encode = (batch) =>
+      stackVectors(
+        weights,
+        batch.map(() => vectors),
+      );
+    return reinforce({ weights, encode, train: new Array(4).fill(article), validation: [], recipe: practice, ...each });
+  });
+
+  const output = scratchFolder();
+  const words = [..."abcdefghijkl"].map((word, at) => ({ word, vector: vectors.slice(at, at + 4) }));
+  const texts = pairs.map((pair) => ({ ...pair, language: "it" }));
+  await train("abstractor", (each) =>
+    trainCopier({
+      vectors: words,
+      train: texts,
+      validation: [],
+      recipe: { ...recipe, maxSourceWords: 9, maxTargetWords: 4 },
+      output,
+      ...each,
+    }),
+  );
+  await decode("abstractor", () =>
+    searchWords(readWeights(copierFile(output)), [Int32Array.of(5, 13, 7)], { beams: 3, diversity: 1 }, DECODING_STEPS),
+  );
+  return { training, decoding };
+}
