@@ -44,6 +44,8 @@ interface Course<Item> {
     };
   /** In place of the linear schedule. `misses` counts the validations so far that were not the best. */
   readonly pace?: (step: number, misses: number) => number;
+  /** What a weight's rate is multiplied by. */
+  readonly gain?: (name: string) => number;
   /** Adds a step's gradients. Each batch has a seed. */
   learn(batches: Item[][], seeds: number[], gradients: Gradients): Lesson;
   /** Lower is better; null without validation data. */
@@ -83,7 +85,13 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
       requireFinite(lesson.loss, "training loss", step, recipe);
       requireFinite(norm, "gradient", step, recipe);
       const gradientScale = findClipScale(norm, recipe.clipNorm);
-      optimizer.update(gradients, { step, learningRate, weightDecay: recipe.weightDecay ?? 0, gradientScale });
+      optimizer.update(gradients, {
+        step,
+        learningRate,
+        weightDecay: recipe.weightDecay ?? 0,
+        gradientScale,
+        gain: course.gain,
+      });
       return lesson;
     } finally {
       clearGradients();

@@ -17,6 +17,7 @@ interface Update {
   readonly weightDecay: number;
   /** Multiplies every gradient. */
   readonly gradientScale: number;
+  readonly gain?: (name: string) => number;
 }
 
 export interface Optimizer {
@@ -61,7 +62,7 @@ export function createOptimizer(weights: Weights, fixed?: ReadonlyMap<string, un
 
   return {
     variables,
-    update(gradients, { step, learningRate, weightDecay, gradientScale }) {
+    update(gradients, { step, learningRate, weightDecay, gradientScale, gain = () => 1 }) {
       // TensorFlow adds epsilon before the bias correction and PyTorch after it, so both corrections are made here.
       const correction = Math.sqrt(1 - BETA2 ** step);
       const rate = (learningRate * correction) / (1 - BETA1 ** step);
@@ -72,7 +73,11 @@ export function createOptimizer(weights: Weights, fixed?: ReadonlyMap<string, un
             own(() => void assign(state[0], multiply(readVariable(state[0]), 1 - learningRate * weightDecay)));
           }
           const scaled = gradientScale === 1 ? gradient : multiply(gradient, gradientScale);
-          runMany("ResourceApplyAdam", [...state, 0, 0, rate, BETA1, BETA2, EPSILON * correction, scaled], 0);
+          runMany(
+            "ResourceApplyAdam",
+            [...state, 0, 0, rate * gain(name), BETA1, BETA2, EPSILON * correction, scaled],
+            0,
+          );
         });
       }
     },

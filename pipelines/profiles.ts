@@ -56,7 +56,17 @@ const laptop: Overrides = {
   train: { epochs: 1, learningRate: 3e-4 },
   rewriting: {
     encoders: { en: "sentence-transformers/all-MiniLM-L6-v2", it: multilingualMiniLm, other: multilingualMiniLm },
-    extractor: { epochs: 1, batchSize: 2, learningRate: 1e-3, warmupSteps: 50, validateEvery: 100 },
+    // MiniLM was trained on the mean of its tokens, and gives every [CLS] of an article nearly the same vector.
+    extractor: {
+      epochs: 1,
+      batchSize: 2,
+      learningRate: 5e-4,
+      warmupSteps: 30,
+      dropout: 0,
+      validateEvery: 100,
+      pooling: "mean",
+      pointerGain: 10,
+    },
     embeddings: { vocabulary: 10_000, epochs: 2 },
     abstractor: { epochs: 3, validateEvery: null },
     rl: {

@@ -7,10 +7,12 @@ import { describeBert, WORD_TABLE } from "../bert.ts";
 import { findWeightFiles, openWeights } from "../containers/files.ts";
 import { blame, type Json, keepFloats, readJson, writeJson } from "../files.ts";
 import type { StoredTensor } from "../safetensors.ts";
+import type { ExtractorRecipe } from "./settings.ts";
 
 export interface EncoderInfo {
   readonly folder: string;
   readonly architecture: EncoderArchitecture;
+  readonly pooling: ExtractorRecipe["pooling"];
   /** The weights' size as float32. */
   readonly bytes: number;
   find(name: string): StoredTensor | undefined;
@@ -53,15 +55,27 @@ export async function readEncoderInfo(folder: string): Promise<EncoderInfo> {
     (total, shape) => total + shape.reduce((count, size) => count * size, 4),
     0,
   );
-  return { folder, architecture, bytes, find: (name) => stored.get(name) };
+  return {
+    folder,
+    architecture,
+    bytes,
+    pooling: config?.sentence_pooling === "mean" ? "mean" : "cls",
+    find: (name) => stored.get(name),
+  };
 }
 
 /** All but the weights of a folder that transformers opens as a BertModel. */
-export async function describeEncoder({ folder, architecture }: EncoderInfo, to: string): Promise<void> {
+export async function describeEncoder({ folder, architecture, pooling }: EncoderInfo, to: string): Promise<void> {
   await mkdir(to, { recursive: true });
   const { _name_or_path, torch_dtype, ...config } = (await readJson(folder, "config.json", keepFloats)) as Json;
   const vocab_size = architecture.shapes.get(WORD_TABLE)?.[0];
-  await writeJson(to, "config.json", { ...config, architectures: ["BertModel"], vocab_size, dtype: "float32" });
+  await writeJson(to, "config.json", {
+    ...config,
+    architectures: ["BertModel"],
+    vocab_size,
+    dtype: "float32",
+    sentence_pooling: pooling,
+  });
   for (const name of chooseTokenizerFiles(folder, await readdir(folder))) {
     await writeFile(join(to, name), await readFile(join(folder, name)));
   }

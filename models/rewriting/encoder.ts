@@ -1,4 +1,4 @@
-/** The extractor's encoder: BERT with interval segments. A sentence's vector is the last layer's at its [CLS]. */
+/** The extractor's encoder: BERT with interval segments. A sentence's vector comes from the last layer. */
 import type { Noises } from "../dropout.ts";
 import { addConstant, embed } from "../layers.ts";
 import { joinSequences, pack } from "../packing.ts";
@@ -7,11 +7,14 @@ import { runStack } from "../transformer.ts";
 import { loadWeights, type Network } from "../weights.ts";
 import type { Document } from "./document.ts";
 import type { EncoderInfo } from "./encoder-folder.ts";
+import { multiplyBatches, view } from "./ops.ts";
 import type { Encoded } from "./pointer.ts";
 
+type Encoder = Network & Pick<EncoderInfo, "pooling">;
+
 /** The caller releases `weights`. */
-export function loadEncoder({ folder, architecture, find }: EncoderInfo): Network {
-  return { architecture, weights: loadWeights(folder, architecture.shapes, find) };
+export function loadEncoder({ folder, architecture, pooling, find }: EncoderInfo): Encoder {
+  return { architecture, pooling, weights: loadWeights(folder, architecture.shapes, find) };
 }
 
 /** [tokens, width]. Each window is a sequence of its own. */
@@ -30,22 +33,39 @@ export function encodeTokens(network: Network, documents: readonly Document[], n
   return scope(() => runStack(network, encoder, ids, { packing: pack(sequences, encoder.heads), segments, noises }));
 }
 
-export function encodeDocuments(network: Network, documents: readonly Document[], noises?: Noises): Encoded {
+/** [sentences, tokens]: each sentence's share of each token. */
+function listShares(lengths: Int32Array, tokens: number): Tensor {
+  const shares = new Float32Array(lengths.length * tokens);
+  let start = 0;
+  for (const [sentence, length] of lengths.entries()) {
+    shares.fill(1 / length, sentence * tokens + start, sentence * tokens + start + length);
+    start += length;
+  }
+  return floats(shares, [1, lengths.length, tokens]);
+}
+
+export function encodeDocuments(encoder: Encoder, documents: readonly Document[], noises?: Noises): Encoded {
+  const lengths = joinSequences(documents.map((document) => document.lengths));
   const starts = [0];
-  for (const { lengths } of documents) for (const length of lengths) starts.push(starts[starts.length - 1] + length);
+  for (const length of lengths) starts.push(starts[starts.length - 1] + length);
+  const byMean = encoder.pooling === "mean";
   const vectors = scope(() => {
-    const marks = embed(encodeTokens(network, documents, noises), starts.slice(0, -1));
-    const [windows, width] = [joinSequences(documents.map((document) => document.windows)), marks.shape[1]];
-    // Positions start again in each window, so a fixed wave tells the pointer which one a sentence is from. The first has none.
-    const waves = new Float32Array(windows.length * width).map(
-      (_, at) => Math.sin(windows[Math.floor(at / width)] * (1 + (at % width))) / 4,
+    const states = encodeTokens(encoder, documents, noises);
+    const [tokens, width] = states.shape;
+    const pooled = byMean
+      ? view(multiplyBatches(listShares(lengths, tokens), view(states, [1, tokens, width]), "NN"), [-1, width])
+      : embed(states, starts.slice(0, -1));
+    // Fixed waves tell the pointer where a sentence stands: a mean blurs that, and positions start again in each window.
+    const places = documents.flatMap(({ windows }) => (byMean ? [...windows.keys()] : [...windows]));
+    const waves = new Float32Array(places.length * width).map(
+      (_, at) => Math.sin(places[Math.floor(at / width)] * 100 ** (-(at % width) / width)) / 4,
     );
-    return addConstant(marks, floats(waves, marks.shape));
+    return addConstant(pooled, floats(waves, pooled.shape));
   });
-  return { vectors, counts: documents.map(({ lengths }) => lengths.length) };
+  return { vectors, counts: documents.map((document) => document.lengths.length) };
 }
 
 /** An article's sentence vectors, end to end. It is encoded alone, so they depend on no other article. */
-export function readVectors(network: Network, document: Document): Float32Array {
+export function readVectors(network: Encoder, document: Document): Float32Array {
   return own(() => read(encodeDocuments(network, [document]).vectors) as Float32Array);
 }

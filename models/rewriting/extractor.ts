@@ -48,7 +48,7 @@ export const trainExtractor = Effect.fnUntraced(function* (training: Pretraining
         "No training article shares a word with its summary. Check the dataset's columns, and that it has a training split.",
     });
   }
-  const info = yield* attempt(() => readEncoderInfo(training.encoder));
+  const info = { ...(yield* attempt(() => readEncoderInfo(training.encoder))), pooling: recipe.pooling };
   const network = yield* hold(() => loadEncoder(info));
   const { weights, architecture } = network;
   Object.assign(
@@ -67,6 +67,7 @@ export const trainExtractor = Effect.fnUntraced(function* (training: Pretraining
     items,
     recipe,
     pace: (step) => recipe.learningRate * Math.min(step ** -0.5, step * recipe.warmupSteps ** -1.5),
+    gain: (name) => (name.startsWith("actor.") ? recipe.pointerGain : 1),
     learn(batches, seeds, gradients) {
       const noises = seeds.map((seed) => createNoises(architecture.dropout, seed, recipe.dropout));
       return addGradients(batches, (batch, at) => computeLoss(batch, noises[at]), 1 / batches.flat().length, gradients);

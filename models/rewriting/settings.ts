@@ -28,6 +28,10 @@ export const ExtractorRecipe = Schema.Struct({
   ...Struct.pick(Recipe.fields, ["accumulation", "dropout", "precision"]),
   warmupSteps: Count,
   hidden: Count,
+  /** What stands for a sentence: its [CLS], or the mean of its tokens. */
+  pooling: Schema.Literals(["cls", "mean"]),
+  /** How many times the encoder's rate the pointer learns at. */
+  pointerGain: NonNegative,
 });
 export type ExtractorRecipe = typeof ExtractorRecipe.Type;
 

@@ -60,6 +60,8 @@ export const paperRewriting: Rewriting = {
     precision: "float32",
     validateEvery: 1000,
     hidden: 256,
+    pooling: "cls",
+    pointerGain: 1,
   },
   embeddings: { vocabulary: 30_000, width: 128, minCount: 5, epochs: 5 },
   abstractor: {

@@ -28,7 +28,7 @@ const files = {
   "duc/summaries/d1b/perdocs": writeSummary("AP1-1", news[51][1]),
   "news.csv": readFileSync(join(root, "examples/sample/news.csv")),
   "quick.yaml":
-    "rewriting: { rl: { epochs: 1, freezeEncoder: true }, extractor: { epochs: 2 } }\nsplit: { nearDuplicate: null }",
+    "rewriting: { rl: { epochs: 1, freezeEncoder: true }, extractor: { epochs: 2, pooling: mean } }\nsplit: { nearDuplicate: null }",
 };
 
 test("rewriting makes every table of the paper", async (t) => {

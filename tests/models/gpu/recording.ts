@@ -27,14 +27,12 @@ async function record(work) {
   runtime.executeOp = (op, attributes, inputs, count) => {
     const outputs = native.executeOp(op, attributes, inputs, count);
     for (const output of outputs) tensors.set(output.id, output);
-    steps
-      .at(-1)
-      .ops.push({
-        op,
-        attributes,
-        inputs: inputs.map((id) => tensors.get(id).dtype),
-        outputs: outputs.map(({ dtype }) => dtype),
-      });
+    steps.at(-1).ops.push({
+      op,
+      attributes,
+      inputs: inputs.map((id) => tensors.get(id).dtype),
+      outputs: outputs.map(({ dtype }) => dtype),
+    });
     return outputs;
   };
   runtime.tensorDataSync = (id) => {
@@ -106,7 +104,13 @@ export async function recordModels() {
     return { tokens: new Int32Array(9 + at).fill(5), lengths, windows: new Int32Array(3), oracle };
   });
   for (const precision of ["float32", "bf16"]) {
-    const steps = { ...recipe, warmupSteps: 1, precision };
+    const steps = {
+      ...recipe,
+      warmupSteps: 1,
+      precision,
+      pooling: precision === "bf16" ? "mean" : "cls",
+      pointerGain: 1,
+    };
     await train(`extractor, ${precision}`, (each) =>
       trainExtractor({ encoder, outputs, train: documents, validation: [], recipe: steps, ...each }),
     );

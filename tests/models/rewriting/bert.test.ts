@@ -29,7 +29,7 @@ test("ids and hidden states equal transformers', on its folder and on ours", nee
       outputs: { encoder: tuned, pointer: scratchFolder() },
       train: [{ ...document, oracle: Int32Array.of(1, 0) }],
       validation: [],
-      recipe: { ...RECIPE, epochs: 3, warmupSteps: 1, hidden: 8 },
+      recipe: { ...RECIPE, epochs: 3, warmupSteps: 1, hidden: 8, pooling: "mean", pointerGain: 1 },
       checkpoints: scratchFolder(),
       checkpointSeconds: Infinity,
     }),
