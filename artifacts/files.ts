@@ -1,9 +1,10 @@
 /** Small files that appear whole or not at all. */
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as Effect from "effect/Effect";
 import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
+import { hashText } from "./hashes.ts";
 
 /** Resolves to undefined when the work fails with one of the given system error codes. */
 export async function unless<A>(codes: readonly string[], work: Promise<A>): Promise<A | undefined> {
@@ -34,7 +35,30 @@ export function writeJson(path: string, value: unknown): Effect.Effect<void, Pro
   return attempt(async () => {
     const draft = `${path}.${randomUUID()}.tmp`;
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, `${JSON.stringify(value, null, 2)}\n`, { flush: true });
-    await rename(draft, path);
+    try {
+      await writeFile(draft, `${JSON.stringify(value, null, 2)}\n`, { flush: true });
+      await rename(draft, path);
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw error;
+    }
   });
 }
+
+const sealOf = (value: object): string => hashText(JSON.stringify(value)).slice(0, 16);
+
+/** Writes an object with a hash of itself under `seal`, so that no damage to it goes unnoticed. */
+export function writeSealed(path: string, value: object): Effect.Effect<void, Problem> {
+  return writeJson(path, { ...value, seal: sealOf(value) });
+}
+
+/** For what can be made again: undefined if the file is missing or damaged. */
+export const readSealed = Effect.fnUntraced(function* <A>(path: string): Effect.fn.Return<A | undefined, Problem> {
+  const text = yield* attempt(() => unless(["ENOENT"], readFile(path, "utf8")));
+  try {
+    const { seal, ...value } = JSON.parse(text ?? "{}");
+    return seal === sealOf(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+});

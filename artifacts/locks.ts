@@ -37,23 +37,36 @@ async function startOf(pid: number): Promise<string | undefined> {
   return fields?.[0] === "Z" ? undefined : fields?.[19];
 }
 
+const describeSelf = attempt<Owner>(async () => ({
+  // Containers and users of one host may not see each other's processes.
+  place: [hostname(), process.getuid?.(), linux ? readlinkSync("/proc/self/ns/pid") : ""].join(" "),
+  pid: process.pid,
+  started: await startOf(process.pid),
+}));
+
+/** An owner whose file is damaged is judged by its silence. */
 async function isDead(file: string, self: Owner): Promise<boolean> {
-  const owner: Owner = JSON.parse(await readFile(file, "utf8"));
-  if (owner.place === self.place) return (await startOf(owner.pid)) !== owner.started;
+  const owner: Owner | undefined = await readFile(file, "utf8")
+    .then(JSON.parse)
+    .catch(() => undefined);
+  if (owner?.place === self.place) return (await startOf(owner.pid)) !== owner.started;
   return Date.now() - (await stat(file)).mtimeMs > silenceSeconds * 1000;
 }
+
+export const isHeld = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<boolean, Problem> {
+  const self = yield* describeSelf;
+  for (const owner of yield* listFolder(folder)) {
+    if ((yield* attempt(() => unless(["ENOENT"], isDead(join(folder, owner), self)))) === false) return true;
+  }
+  return false;
+});
 
 /** Holds the lock until the scope closes. While a live process has it, calls `onWait` once and waits. */
 export const holdLock = Effect.fnUntraced(function* (
   folder: string,
   onWait: () => void = () => {},
 ): Effect.fn.Return<void, Problem, Scope.Scope> {
-  const self: Owner = {
-    // Containers and users of one host may not see each other's processes.
-    place: [hostname(), process.getuid?.(), linux ? readlinkSync("/proc/self/ns/pid") : ""].join(" "),
-    pid: process.pid,
-    started: yield* attempt(() => startOf(process.pid)),
-  };
+  const self = yield* describeSelf;
   const name = randomUUID();
   const [draft, mine] = [`${folder}.${name}`, join(folder, name)];
 

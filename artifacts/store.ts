@@ -2,9 +2,9 @@
  * The store: plain files under one folder. An artifact is a folder named by the hash of its content,
  * and enters by one rename, so it is there whole or not at all. docs/caching.md describes the layout.
  */
-import { existsSync } from "node:fs";
+import { randomUUID } from "node:crypto";
 import { copyFile, link, mkdir, open, readdir, rename, stat } from "node:fs/promises";
-import { dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import type { Column } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
@@ -44,9 +44,26 @@ export class Store {
     return this.path("objects", artifact.hash.slice(0, 2), artifact.hash);
   }
 
-  /** False once any of the artifact's files has been deleted. */
-  holds(artifact: Artifact): boolean {
-    return artifact.files.every(({ name }) => existsSync(join(this.pathOf(artifact), name)));
+  /** Reads a stored file. One that is damaged moves to `damaged/`, and counts as missing from then on. */
+  check(path: string, hash: string): Effect.Effect<"sound" | "missing" | "damaged", Problem> {
+    return attempt(async () => {
+      const found = await unless(["ENOENT"], hashFile(path));
+      if (found === hash) return "sound";
+      if (found === undefined) return "missing";
+      await this.setAside(path);
+      return "damaged";
+    });
+  }
+
+  async setAside(path: string): Promise<void> {
+    await mkdir(this.path("damaged"), { recursive: true });
+    await unless(["ENOENT"], rename(path, this.path("damaged", `${randomUUID().slice(0, 8)}-${basename(path)}`)));
+  }
+
+  /** Reads all of an artifact, as before any use of it. */
+  isSound(artifact: Artifact): Effect.Effect<boolean, Problem> {
+    const checks = artifact.files.map(({ name, hash }) => this.check(join(this.pathOf(artifact), name), hash));
+    return Effect.map(Effect.all(checks), (states) => states.every((state) => state === "sound"));
   }
 
   /** Moves a finished folder in. For a table, `rows` gives the row count of each shard. */
@@ -95,9 +112,16 @@ export class Store {
     };
     const home = this.pathOf(artifact);
     await mkdir(dirname(home), { recursive: true });
-    await unless(["ENOTEMPTY", "EEXIST"], rename(folder, home));
-    // The same content was there already. Put back any file that it has lost.
-    for (const { name } of files.filter((file) => !existsSync(join(home, file.name)))) {
+    if (
+      await unless(
+        ["ENOTEMPTY", "EEXIST"],
+        rename(folder, home).then(() => true),
+      )
+    )
+      return artifact;
+    // The same content was there already. Put back any file that is lost or damaged.
+    for (const { name, hash } of files) {
+      if ((await unless(["ENOENT"], hashFile(join(home, name)))) === hash) continue;
       await mkdir(dirname(join(home, name)), { recursive: true });
       await rename(join(folder, name), join(home, name));
     }

@@ -1,23 +1,19 @@
 /** `pipeline forget`: removes articles from the page archive, and keeps them out of later crawls and datasets. */
 
-import { existsSync } from "node:fs";
 import * as Console from "effect/Console";
 import * as Argument from "effect/cli/Argument";
 import * as Command from "effect/cli/Command";
 import * as Effect from "effect/Effect";
-import { openStore } from "../artifacts/store.ts";
-import { attempt, InputError } from "../schemas/errors.ts";
+import { attempt } from "../schemas/errors.ts";
 import { plural } from "../text/plural.ts";
 import { store } from "./shared/flags.ts";
+import { requireStore } from "./shared/stored.ts";
 
 export const forgetCommand = Command.make(
   "forget",
   { urls: Argument.String("url").pipe(Argument.withDescription("An article's address"), Argument.atLeast(1)), store },
   Effect.fn(function* ({ urls, store }) {
-    const opened = yield* openStore(store, { create: false });
-    if (!existsSync(opened.path("format.json"))) {
-      return yield* new InputError({ message: `There is no store at ${opened.root}. Name one with --store.` });
-    }
+    const opened = yield* requireStore(store);
     const { forgetPages } = yield* attempt(() => import("../stages/scrape/forgetting.ts"));
     const onWait = (): void => console.error("Waiting for a crawl that is writing to the archive.");
     for (const { url, records } of yield* forgetPages(opened.path("archive"), urls, onWait)) {

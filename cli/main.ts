@@ -14,6 +14,7 @@ import { doctorCommand } from "./doctor.ts";
 import { exportCommand } from "./export.ts";
 import { extractCommand } from "./extract.ts";
 import { forgetCommand } from "./forget.ts";
+import { gcCommand } from "./gc.ts";
 import { graphCommand } from "./graph.ts";
 import { planCommand } from "./plan.ts";
 import { runCommand } from "./run.ts";
@@ -21,6 +22,7 @@ import { scoreCommand } from "./score.ts";
 import { sheetsCommand } from "./sheets.ts";
 import { showCommand } from "./show.ts";
 import { summarizeCommand } from "./summarize.ts";
+import { verifyCommand } from "./verify.ts";
 
 const pipeline = Command.make("pipeline").pipe(
   Command.withDescription("From news articles to summarization datasets, trained models and scores"),
@@ -34,6 +36,8 @@ const pipeline = Command.make("pipeline").pipe(
     extractCommand,
     summarizeCommand,
     sheetsCommand,
+    verifyCommand,
+    gcCommand,
     forgetCommand,
     doctorCommand,
   ]),

@@ -13,8 +13,11 @@ export const planCommand = Command.make(
   "plan",
   pipelineFlags,
   Effect.fnUntraced(function* (flags) {
-    const { selection } = yield* readRequest(flags);
-    const [workspace, obstacles] = [yield* openWorkspace(flags, { write: false }), new Set<string>()];
+    const { selection, config } = yield* readRequest(flags);
+    const [workspace, obstacles] = [
+      yield* openWorkspace(flags, { write: false, slurm: config.slurm }),
+      new Set<string>(),
+    ];
     const pins = { ...workspace.pins, onUnreachable: ({ message }: Error) => obstacles.add(message) };
     const stages = yield* planRun(yield* surveyRun({ ...workspace, pins }, selection));
     for (const message of obstacles) console.error(`A run would stop here: ${message}`);

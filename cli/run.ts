@@ -37,7 +37,7 @@ export const runCommand = Command.make(
   pipelineFlags,
   Effect.fnUntraced(function* (flags) {
     const { profile, config, pipeline, selection } = yield* readRequest(flags);
-    const workspace = yield* openWorkspace(flags, { write: true });
+    const workspace = yield* openWorkspace(flags, { write: true, slurm: config.slurm });
     const { runtime } = workspace;
     const needsTensors = selection.needed.some((step) => step.stage.resources?.tensors);
     if (profile === "paper" && needsTensors && runtime.device === "cpu" && flags.device !== "cpu") {
@@ -53,9 +53,19 @@ export const runCommand = Command.make(
       gpus: runtime.gpus,
     };
     const { run, stages } = yield* Effect.gen(function* () {
-      const executor = yield* openLocalExecutor(machine, (threads) => provideTensors(runtime, threads));
+      const tensors = (threads?: number) => provideTensors(runtime, threads);
+      let executor = yield* openLocalExecutor(machine, tensors);
+      if (flags.executor === "slurm") {
+        const { openSlurmExecutor } = yield* attempt(() => import("../engine/slurm/executor.ts"));
+        executor = yield* openSlurmExecutor(config.slurm, {
+          local: executor,
+          tensors,
+          onGpu: runtime.device === "cuda",
+        });
+      }
       return yield* runPipeline(survey, executor, yield* showProgress(), { pipeline: flags.pipeline, profile, config });
     }).pipe(Effect.scoped);
+    yield* Effect.ignore(workspace.hashes.save);
     console.error(`Stages: ${countStatuses(stages)}, in ${formatSeconds(process.uptime())}.`);
 
     const reported = pipeline.report;

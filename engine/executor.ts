@@ -3,25 +3,24 @@ import { type ChildProcess, fork } from "node:child_process";
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import { InputError, type Problem, WorkError } from "../schemas/errors.ts";
+import { type Problem, WorkError } from "../schemas/errors.ts";
 import type { Outcome } from "./results.ts";
 import { createSlots, type Machine } from "./slots.ts";
-import type { Progress, Task } from "./task.ts";
+import type { Resources } from "./stage.ts";
+import { fromEnding, type Progress, type Task } from "./task.ts";
 import type { WorkerMessage } from "./worker.ts";
 
-type Environment = Readonly<Record<string, string>>;
+export type Environment = Readonly<Record<string, string>>;
+
+export type Needs = Omit<Resources, "memory"> & { readonly memory: number };
 
 export interface Executor {
   /** Waits for room, reports a progress of 0 when it starts, and does the task. */
-  execute(
-    task: Task,
-    needs: { readonly tensors: boolean; readonly memory: number; readonly nodeFlags?: readonly string[] },
-    progress: Progress,
-  ): Effect.Effect<Outcome, Problem>;
+  execute(task: Task, needs: Needs, progress: Progress): Effect.Effect<Outcome, Problem>;
 }
 
-/** A tensor task that needs less memory than this gains nothing from threads, so it takes one core. */
-const smallMemory = 400e6;
+/** A tensor task that needs little memory gains nothing from threads, so it takes one core. */
+export const isSmall = ({ memory }: Needs): boolean => memory < 400e6;
 
 /** An idle worker still holds its memory, which no claim accounts for. */
 const idleMilliseconds = 10_000;
@@ -34,8 +33,7 @@ function perform(worker: ChildProcess, task: Task, progress: Progress): Effect.E
     };
     const onMessage = (message: WorkerMessage): void => {
       if (message.kind === "progress") progress(message.share, message.detail);
-      else if (message.kind === "done") finish(Effect.succeed(message.outcome));
-      else finish(Effect.fail(new (message.badInput ? InputError : WorkError)({ message: message.message })));
+      else finish(fromEnding(message));
     };
     const onExit = (code: number | null, signal: string | null): void => {
       const hint = signal === "SIGKILL" ? " If memory ran out, lower --jobs or the batch size." : "";
@@ -53,7 +51,7 @@ function perform(worker: ChildProcess, task: Task, progress: Progress): Effect.E
 /** `tensorEnvironment` sets the tensor runtime up, and is run only when a task first needs that. */
 export const openLocalExecutor = Effect.fnUntraced(function* (
   machine: Machine,
-  tensorEnvironment: (threads: "one" | "all") => Effect.Effect<Environment, Problem>,
+  tensorEnvironment: (threads?: number) => Effect.Effect<Environment, Problem>,
 ): Effect.fn.Return<Executor, never, Scope.Scope> {
   const claim = createSlots(machine);
   const idle = new Map<ChildProcess, { readonly kind: string; readonly timer: NodeJS.Timeout }>();
@@ -77,11 +75,10 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
 
   return {
     execute: Effect.fnUntraced(function* (task, needs, progress) {
-      const threads = needs.memory < smallMemory ? "one" : "all";
-      const runtime = needs.tensors ? yield* tensorEnvironment(threads) : {};
-      const onGpu = needs.tensors && machine.gpus.length > 0;
+      const runtime = needs.tensors ? yield* tensorEnvironment(isSmall(needs) ? 1 : undefined) : {};
+      const onGpu = needs.tensors === true && machine.gpus.length > 0;
       const gpu = yield* claim({
-        cores: needs.tensors && !onGpu && threads === "all" ? machine.cores : 1,
+        cores: needs.tensors && !onGpu && !isSmall(needs) ? machine.cores : 1,
         memory: needs.memory,
         gpu: onGpu,
       });

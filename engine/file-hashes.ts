@@ -2,7 +2,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import * as Effect from "effect/Effect";
-import { readJson, writeJson } from "../artifacts/files.ts";
+import { readSealed, writeSealed } from "../artifacts/files.ts";
 import { hashFile } from "../artifacts/hashes.ts";
 import type { Store } from "../artifacts/store.ts";
 import { attempt, type Problem } from "../schemas/errors.ts";
@@ -21,7 +21,7 @@ const settleMilliseconds = 2000;
 export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<FileHashes, Problem> {
   type Entries = Record<string, { stamp: string; value: unknown }>;
   const file = store.path("file-hashes.json");
-  const entries = (yield* readJson<Entries>(file).pipe(Effect.orElseSucceed(() => undefined))) ?? {};
+  const entries = (yield* readSealed<Entries>(file)) ?? {};
   let changed = false;
 
   const derive = <A>(method: string, path: string, work: (path: string) => Promise<A>): Effect.Effect<A, Problem> =>
@@ -38,6 +38,6 @@ export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect
   return {
     derive,
     of: (path) => derive("sha256", path, hashFile),
-    save: Effect.suspend(() => (changed ? writeJson(file, entries) : Effect.void)),
+    save: Effect.suspend(() => (changed ? writeSealed(file, entries) : Effect.void)),
   };
 });

@@ -96,7 +96,7 @@ export const explainRun = Effect.fnUntraced(function* (
   const latest = yield* findLatest(survey.store, step.id);
   const changes = latest ? describeChanges(latest.ingredients, now) : ["first run"];
   if (survey.selection.forced.has(step)) return ["forced", ...changes].join("; ");
-  return changes.join("; ") || "its stored output is missing";
+  return changes.join("; ") || "its stored output is missing or damaged";
 });
 
 export function explainReuse(result: Result): string {

@@ -16,7 +16,7 @@ export const planRun = Effect.fnUntraced(function* (survey: Survey): Effect.fn.R
     const { whole, parts } = describeWork(survey, step, results);
     const [forced, trusted] = [selection.forced.has(step), selection.trusted.has(step)];
     const waitsFor = parentsOf(step).filter((parent) => !results.has(parent));
-    const found = forced || waitsFor.length > 0 ? undefined : yield* findResult(store, whole, trusted);
+    const found = forced || waitsFor.length > 0 ? undefined : yield* findResult(survey, whole, trusted);
     if (found) {
       results.set(step, found);
       return reportStep(store, step, found, { ran: 0, cached: parts.length || 1 }, explainReuse(found));
@@ -31,7 +31,7 @@ export const planRun = Effect.fnUntraced(function* (survey: Survey): Effect.fn.R
       const waiting = `waits for ${listSome(waitsFor.map((parent) => parent.id))}`;
       return { ...stale, reason: [...(forced ? ["forced"] : []), ...own, waiting].join("; "), shards: null };
     }
-    const stored = forced ? [] : yield* Effect.forEach(parts, (part) => findResult(store, part, trusted));
+    const stored = forced ? [] : yield* Effect.forEach(parts, (part) => findResult(survey, part, trusted));
     const [total, cached] = [parts.length || 1, stored.filter(Boolean).length];
     return {
       ...stale,

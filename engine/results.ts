@@ -1,9 +1,12 @@
 /** The keyed part of the store: what each key produced, from which ingredients, and each step's latest result. */
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import * as Effect from "effect/Effect";
-import { listFolder, readJson, writeJson } from "../artifacts/files.ts";
+import { listFolder, readSealed, writeSealed } from "../artifacts/files.ts";
 import type { Artifact, Store } from "../artifacts/store.ts";
 import type { Problem } from "../schemas/errors.ts";
 import { describeChanges, type Ingredients, type Key, keyName, keyOf } from "./keys.ts";
+import type { SourceTools } from "./pipeline.ts";
 import type { Counts } from "./stage.ts";
 
 /** What one task hands back. */
@@ -30,11 +33,42 @@ const latestFile = (store: Store, id: string): string => store.path("latest", `$
 /** The result under a key's name, as a run's record gives it. Its files may be gone. */
 export function findByKey(store: Store, name: string): Effect.Effect<Result | undefined, Problem> {
   const [work, code] = name.split("-");
-  return readJson<Result>(fileOf(store, { work, code }));
+  return readSealed<Result>(fileOf(store, { work, code }));
 }
 
-export function isWhole(store: Store, result: Result | undefined): result is Result {
-  return result !== undefined && Object.values(result.outputs).every((artifact) => store.holds(artifact));
+/** Every result file, by its key's name. */
+export const listResults = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<Map<string, string>, Problem> {
+  const files = new Map<string, string>();
+  for (const group of yield* listFolder(store.path("results"))) {
+    for (const work of yield* listFolder(store.path("results", group))) {
+      for (const name of yield* listFolder(store.path("results", group, work))) {
+        if (name.endsWith(".json")) files.set(`${work}-${name.slice(0, -5)}`, store.path("results", group, work, name));
+      }
+    }
+  }
+  return files;
+});
+
+type Storage = Pick<SourceTools, "store" | "hashes">;
+
+/** A quick look, which reads only the files that were written to after the result was stored. */
+export const isWhole = Effect.fnUntraced(function* ({ store, hashes }: Storage, result: Result) {
+  const stored = Date.parse(result.stored) + 1;
+  for (const artifact of Object.values(result.outputs)) {
+    const folder = store.pathOf(artifact);
+    for (const { name, hash, bytes } of artifact.files) {
+      const path = join(folder, name);
+      const found = statSync(path, { throwIfNoEntry: false });
+      if (found?.size !== bytes || (found.mtimeMs > stored && (yield* hashes.of(path)) !== hash)) return false;
+    }
+  }
+  return true;
+});
+
+/** Reads every file, and sets the damaged ones aside. */
+export function isSound(store: Store, result: Outcome): Effect.Effect<boolean, Problem> {
+  const checks = Object.values(result.outputs).map((artifact) => store.isSound(artifact));
+  return Effect.map(Effect.all(checks), (states) => states.every(Boolean));
 }
 
 /**
@@ -42,24 +76,28 @@ export function isWhole(store: Store, result: Result | undefined): result is Res
  * of the same work by other code, relabelled as this code's.
  */
 export const findResult = Effect.fnUntraced(function* (
-  store: Store,
+  storage: Storage,
   ingredients: Ingredients,
   trust: boolean,
 ): Effect.fn.Return<Result | undefined, Problem> {
-  const key = keyOf(ingredients);
-  const exact = yield* readJson<Result>(fileOf(store, key));
-  if (isWhole(store, exact)) return exact;
+  const [{ store }, key] = [storage, keyOf(ingredients)];
+  const exact = yield* readSealed<Result>(fileOf(store, key));
+  if (exact && (yield* isWhole(storage, exact))) return exact;
   if (!trust) return undefined;
 
   const names = (yield* listFolder(folderOf(store, key))).filter((name) => name.endsWith(".json"));
-  const others = yield* Effect.forEach(names, (name) => readJson<Result>(`${folderOf(store, key)}/${name}`));
-  const [newest] = others.filter((other) => isWhole(store, other)).sort((a, b) => (a.stored < b.stored ? 1 : -1));
+  const others = yield* Effect.forEach(names, (name) => readSealed<Result>(`${folderOf(store, key)}/${name}`));
+  const whole = yield* Effect.filter(
+    others.filter((other) => other !== undefined),
+    (other) => isWhole(storage, other),
+  );
+  const [newest] = whole.sort((a, b) => (a.stored < b.stored ? 1 : -1));
   return newest && { ...newest, ingredients, trusted: describeChanges(newest.ingredients, ingredients).join("; ") };
 });
 
 export function saveResult(store: Store, result: Omit<Result, "stored">): Effect.Effect<Result, Problem> {
   const stamped = { ...result, stored: new Date().toISOString() };
-  return Effect.as(writeJson(fileOf(store, keyOf(result.ingredients)), stamped), stamped);
+  return Effect.as(writeSealed(fileOf(store, keyOf(result.ingredients)), stamped), stamped);
 }
 
 /** The result that the step with this id last made or reused. Its files may be gone. */
@@ -67,8 +105,8 @@ export const findLatest = Effect.fnUntraced(function* (
   store: Store,
   id: string,
 ): Effect.fn.Return<Result | undefined, Problem> {
-  const key = yield* readJson<Key>(latestFile(store, id));
-  return key && (yield* readJson<Result>(fileOf(store, key)));
+  const key = yield* readSealed<Key>(latestFile(store, id));
+  return key && (yield* readSealed<Result>(fileOf(store, key)));
 });
 
 export const markLatest = Effect.fnUntraced(function* (
@@ -76,8 +114,8 @@ export const markLatest = Effect.fnUntraced(function* (
   id: string,
   result: Result,
 ): Effect.fn.Return<void, Problem> {
-  const [key, marked] = [keyOf(result.ingredients), yield* readJson<Key>(latestFile(store, id))];
-  if (!marked || keyName(marked) !== keyName(key)) yield* writeJson(latestFile(store, id), key);
+  const [key, marked] = [keyOf(result.ingredients), yield* readSealed<Key>(latestFile(store, id))];
+  if (!marked || keyName(marked) !== keyName(key)) yield* writeSealed(latestFile(store, id), key);
 });
 
 /** The ids of all steps that have a result. */

@@ -3,15 +3,18 @@ import { randomBytes } from "node:crypto";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import * as Fiber from "effect/Fiber";
-import { writeJson } from "../artifacts/files.ts";
+import type * as Scope from "effect/Scope";
+import { writeSealed } from "../artifacts/files.ts";
 import { InputError, type Problem, toProblem } from "../schemas/errors.ts";
 import type { Executor } from "./executor.ts";
 import type { Survey } from "./ingredients.ts";
+import { openJournal } from "./journal.ts";
 import { parentsOf, type Step } from "./pipeline.ts";
 import { planRun } from "./plan.ts";
-import type { Result } from "./results.ts";
+import { isWhole, type Result } from "./results.ts";
 import { notSelected, type StepReport, withoutResult } from "./step-report.ts";
 import { runStep } from "./step-run.ts";
+import { DamageError, type Progress } from "./task.ts";
 
 export interface RunObserver {
   progress(id: string, share: number, detail?: string): void;
@@ -40,13 +43,36 @@ export const runPipeline = Effect.fnUntraced(function* (
   executor: Executor,
   observer: RunObserver,
   request: object,
-): Effect.fn.Return<Run, Problem> {
+): Effect.fn.Return<Run, Problem, Scope.Scope> {
   const { selection, store } = survey;
   if (selection.frozen.size > 0) yield* refuseStaleInputs(survey);
   const started = new Date().toISOString();
   const run = `${started.replace(/[-:.Z]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
   const results = new Map<Step, Result>();
   const reports = new Map<Step, StepReport>();
+
+  const journal = yield* openJournal(store, run);
+  const publish = (step: Step, report: StepReport): void => {
+    reports.set(step, report);
+    observer.finished(report);
+  };
+
+  const mendParents = Effect.fnUntraced(function* (step: Step) {
+    for (const parent of parentsOf(step)) {
+      if (yield* isWhole(survey, results.get(parent) as Result)) continue;
+      const report = yield* bringUpToDate(parent, (share, detail) => observer.progress(parent.id, share, detail));
+      if (report.status === "ran") publish(parent, report);
+    }
+  });
+
+  /** Damage that no file's time or size gave away shows when a task reads it. */
+  function bringUpToDate(step: Step, progress: Progress, tries = 4): Effect.Effect<StepReport, Problem> {
+    return Effect.catch(runStep(survey, { executor, journal }, step, results, progress), (problem) =>
+      problem instanceof DamageError && tries > 1
+        ? Effect.andThen(mendParents(step), () => bringUpToDate(step, progress, tries - 1))
+        : Effect.fail(problem),
+    );
+  }
 
   const settle = Effect.fnUntraced(function* (step: Step) {
     const blocker = parentsOf(step).find((parent) => !results.has(parent));
@@ -55,7 +81,7 @@ export const runPipeline = Effect.fnUntraced(function* (
       return withoutResult(step, "skipped", status === "failed" ? `${blocker.id} failed` : reason);
     }
     let began: number | undefined;
-    const report = yield* runStep(survey, executor, step, results, (share, detail) => {
+    const report = yield* bringUpToDate(step, (share, detail) => {
       began ??= Date.now();
       observer.progress(step.id, share, detail);
     }).pipe(
@@ -74,9 +100,7 @@ export const runPipeline = Effect.fnUntraced(function* (
       const fiber = yield* Effect.forkChild(
         Effect.gen(function* () {
           yield* Fiber.joinAll(parentsOf(step).map((parent) => fibers.get(parent) as Fiber.Fiber<void>));
-          const report = yield* settle(step);
-          reports.set(step, report);
-          observer.finished(report);
+          publish(step, yield* settle(step));
         }),
       );
       fibers.set(step, fiber);
@@ -90,7 +114,7 @@ export const runPipeline = Effect.fnUntraced(function* (
         reports.get(step) ?? (fibers.has(step) ? withoutResult(step, "skipped", "interrupted") : notSelected(step)),
     );
   yield* Effect.onExit(schedule, () =>
-    writeJson(store.path("runs", `${run}.json`), { run, started, ...request, stages: listStages() }),
+    writeSealed(store.path("runs", `${run}.json`), { run, started, ...request, stages: listStages() }),
   );
   return { run, stages: listStages() };
-});
+}, Effect.scoped);

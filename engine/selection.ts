@@ -24,9 +24,11 @@ export interface Selection {
 }
 
 /** A glob matches an id, or its leading parts: `train` and `train:it5` both match `train:it5:fanpage`. */
+export const matchesId = (glob: string, id: string): boolean => matchesGlob(id, glob) || matchesGlob(id, `${glob}:*`);
+
 function match(steps: readonly Step[], flag: string, globs: readonly string[]): Step[] {
   return globs.flatMap((glob) => {
-    const found = steps.filter(({ id }) => matchesGlob(id, glob) || matchesGlob(id, `${glob}:*`));
+    const found = steps.filter(({ id }) => matchesId(glob, id));
     if (found.length > 0) return found;
     const names = steps.map((step) => (glob.includes(":") ? step.id : step.stage.name));
     throw new InputError({ message: `--${flag} ${glob} matches no stage. ${suggest(glob, [...new Set(names)])}` });

@@ -3,12 +3,22 @@ import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import * as Context from "effect/Context";
 import * as Effect from "effect/Effect";
-import { listFolder, readJson, writeJson } from "../artifacts/files.ts";
+import { listFolder, readJson, readSealed, writeJson, writeSealed } from "../artifacts/files.ts";
 import { hashValue } from "../artifacts/hashes.ts";
 import type { Problem } from "../schemas/errors.ts";
 
+/** How a task with a time limit is paused. */
+export interface Deadline {
+  /** The limit is near: save at the next chance. */
+  isDue(): boolean;
+  /** Says that the work so far is saved. When the limit is near, the task stops here, and resumes later. */
+  onSaved(): void;
+}
+
 /** A folder that survives a killed or failed task, and goes once the task is done. */
-export class Checkpoints extends Context.Service<Checkpoints, { readonly folder: string }>()("sunto/Checkpoints") {}
+export class Checkpoints extends Context.Service<Checkpoints, { readonly folder: string } & Deadline>()(
+  "sunto/Checkpoints",
+) {}
 
 /** A folder outside the keyed store, for what cannot be made again. No key, --force or clean-up touches it. */
 export class PageArchive extends Context.Service<PageArchive, { readonly folder: string }>()("sunto/PageArchive") {}
@@ -33,14 +43,14 @@ export class Memo extends Context.Service<
 const listedPerLookUp = 200;
 
 /** What is lost or damaged can be made again, so it counts as never stored. */
-const readIfSound = <A>(path: string): Effect.Effect<A | undefined> =>
-  Effect.orElseSucceed(readJson<A>(path), () => undefined);
+const readKeys = (path: string): Effect.Effect<string[] | undefined> =>
+  Effect.orElseSucceed(readJson<string[]>(path), () => undefined);
 
 /**
  * Each batch of answers is a file of its own, BATCH.json, so writers never meet. BATCH.keys.json follows it, and only
  * the keys are held in memory. Users' stores hold these files: the format must stay. The `trusted` memos are only read.
  */
-export function openMemo(folder: string, trusted: readonly string[] = []): Memo["Service"] {
+export function openMemo(folder: string, trusted: readonly string[] = [], onSaved = (): void => {}): Memo["Service"] {
   const batchesOf = new Map<string, string[]>();
   const known = new Set<string>();
   let credit = 0;
@@ -58,7 +68,7 @@ export function openMemo(folder: string, trusted: readonly string[] = []): Memo[
     for (const place of [...trusted, folder]) {
       for (const name of (yield* listFolder(place)).filter((file) => file.endsWith(".keys.json"))) {
         const batch = join(place, basename(name, ".keys.json"));
-        if (!known.has(batch)) learn(batch, (yield* readIfSound<string[]>(`${batch}.keys.json`)) ?? []);
+        if (!known.has(batch)) learn(batch, (yield* readKeys(`${batch}.keys.json`)) ?? []);
       }
     }
   });
@@ -78,8 +88,8 @@ export function openMemo(folder: string, trusted: readonly string[] = []): Memo[
         yield* refresh;
         const places = wanted.flatMap((key) => (batchesOf.get(key) ?? []).map((batch) => ({ key, batch })));
         for (const [batch, held] of Map.groupBy(places, (place) => place.batch)) {
-          const stored = yield* readIfSound<Record<string, Answer>>(`${batch}.json`);
-          if (stored) for (const { key } of held) if (!answers.has(key)) answers.set(key, stored[key]);
+          const stored = yield* readSealed<Record<string, Answer>>(`${batch}.json`);
+          for (const { key } of held) if (stored && key in stored && !answers.has(key)) answers.set(key, stored[key]);
         }
         return wanted.filter((key) => !answers.has(key));
       });
@@ -91,9 +101,10 @@ export function openMemo(folder: string, trusted: readonly string[] = []): Memo[
         const computed = yield* compute(missing.map((key) => itemOf.get(key) as Item));
         const fresh = missing.map((key, i) => [key, computed[i]] as const);
         const batch = join(folder, randomUUID());
-        yield* writeJson(`${batch}.json`, Object.fromEntries(fresh));
+        yield* writeSealed(`${batch}.json`, Object.fromEntries(fresh));
         yield* writeJson(`${batch}.keys.json`, missing);
         learn(batch, missing);
+        onSaved();
         for (const [key, answer] of fresh) answers.set(key, answer);
       }
       return keys.map((key) => answers.get(key) as Answer);

@@ -16,6 +16,8 @@ export interface Resources<Settings = unknown> {
   readonly tensors?: boolean;
   /** Peak bytes of one task, given the size in bytes of each input. */
   memory?(inputBytes: Counts, settings: Settings): number;
+  /** Sends requests, so it stays on the submitting host of a cluster. */
+  readonly network?: boolean;
   /** For the Node process that runs it. They enter no key. */
   readonly nodeFlags?: readonly string[];
 }

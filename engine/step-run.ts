@@ -10,18 +10,22 @@ import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { type Code, createCodeReader } from "./code.ts";
 import type { Executor } from "./executor.ts";
 import { describeWork, explainReuse, explainRun, pinName, type Survey } from "./ingredients.ts";
+import type { Journal } from "./journal.ts";
 import { type Ingredients, keyName, keyOf } from "./keys.ts";
 import type { Resolved, Step } from "./pipeline.ts";
-import { findResult, markLatest, type Outcome, type Result, saveResult } from "./results.ts";
+import { findResult, isSound, isWhole, markLatest, type Outcome, type Result, saveResult } from "./results.ts";
 import { reportStep, type StepReport } from "./step-report.ts";
-import type { Progress, TaskInput } from "./task.ts";
+import { DamageError, type Progress, type TaskInput } from "./task.ts";
 
 /** What a worker needs when its stage does not say. */
 const baseMemory = 300e6;
 
+const remove = (path: string): Effect.Effect<void, Problem> =>
+  attempt(() => rm(path, { recursive: true, force: true, maxRetries: 3 }));
+
 export const runStep = Effect.fnUntraced(function* (
   survey: Survey,
-  executor: Executor,
+  { executor, journal }: { readonly executor: Executor; readonly journal: Journal },
   step: Step,
   results: Map<Step, Result>,
   progress: Progress,
@@ -35,29 +39,32 @@ export const runStep = Effect.fnUntraced(function* (
   const shares = new Map<Ingredients, number>();
   let ran = 0;
 
-  const lookUp = (ingredients: Ingredients): Effect.Effect<Result | undefined, Problem> =>
-    selection.forced.has(step) ? Effect.undefined : findResult(store, ingredients, false);
+  /** A shard is read before it joins a table. All else is read by the tasks that use it. */
+  const lookUp = Effect.fnUntraced(function* (ingredients: Ingredients) {
+    const found = selection.forced.has(step) ? undefined : yield* findResult(survey, ingredients, false);
+    return found && (ingredients.shard === undefined || (yield* isSound(store, found))) ? found : undefined;
+  });
 
   /** The result of a key: stored, or else made by `make` while no other process can. */
   const obtain = Effect.fnUntraced(function* (
     ingredients: Ingredients,
     make: (workFolder: string) => Effect.Effect<Omit<Result, "stored" | "ingredients">, Problem>,
   ) {
+    const name = keyName(keyOf(ingredients));
+    yield* journal.use(name);
     const stored = yield* lookUp(ingredients);
     if (stored) return stored;
-    const name = keyName(keyOf(ingredients));
     yield* holdLock(store.path("locks", name), () => progress(0, "waiting for another run that is making it"));
     const meanwhile = yield* lookUp(ingredients);
     if (meanwhile) return meanwhile;
 
     const workFolder = store.path("work", name);
-    const remove = (path: string): Effect.Effect<void, Problem> =>
-      attempt(() => rm(path, { recursive: true, force: true }));
-    for (const left of yield* listFolder(workFolder)) if (left !== "checkpoints") yield* remove(join(workFolder, left));
-    const outcome = yield* make(workFolder);
-    const result = yield* saveResult(store, { ...outcome, ingredients });
+    const result = yield* saveResult(store, { ...(yield* make(workFolder)), ingredients });
     yield* remove(workFolder);
-    return result;
+    yield* journal.awaitCollector;
+    if (yield* isWhole(survey, result)) return result;
+    // Its content was in the store as garbage, and was collected at that very moment.
+    return yield* new DamageError({ message: "Its output left the store as it was written. Run again." });
   }, Effect.scoped);
 
   const fetchSources = yield* Effect.cached(
@@ -69,6 +76,7 @@ export const runStep = Effect.fnUntraced(function* (
   const locateInputs = Effect.fnUntraced(function* (shard: number | undefined) {
     const inputs: Record<string, TaskInput> = {};
     const bytes: Record<string, number> = {};
+    const hashes: Record<string, string> = {};
     for (const [i, fetched] of (yield* fetchSources).entries()) {
       inputs[sources[i].name] = { place: fetched.place };
       bytes[sources[i].name] = fetched.bytes;
@@ -78,10 +86,11 @@ export const runStep = Effect.fnUntraced(function* (
       const files = shard !== undefined && stage.shardBy?.includes(name) ? [artifact.files[shard]] : artifact.files;
       const rows = files.reduce((sum, file) => sum + (file.rows ?? 0), 0);
       const paths = files.map((file) => join(folder, file.name));
+      for (const [at, path] of paths.entries()) hashes[path] = files[at].hash;
       inputs[name] = artifact.rows === undefined ? { place: folder } : { files: paths, rows };
       bytes[name] = files.reduce((sum, file) => sum + file.bytes, 0);
     }
-    return { inputs, bytes };
+    return { inputs, bytes, hashes };
   });
 
   const locateMemos = Effect.fnUntraced(function* (trustable: boolean) {
@@ -98,31 +107,29 @@ export const runStep = Effect.fnUntraced(function* (
 
   const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
     const trustable = selection.trusted.has(step) && !selection.forced.has(step);
-    const trusted = trustable ? yield* findResult(store, ingredients, true) : undefined;
+    const trusted = trustable ? yield* findResult(survey, ingredients, true) : undefined;
     if (trusted) return trusted;
 
     const { settings, shard, shards } = ingredients;
-    const { inputs, bytes } = yield* locateInputs(shard);
+    const { inputs, bytes, hashes } = yield* locateInputs(shard);
     const memos = yield* locateMemos(trustable);
     const code = (survey.code.get(step) as Code).paths;
     const outcome = yield* executor.execute(
       {
+        id: step.id,
         stage: stage.name,
         module: stage.module,
         code,
         settings,
         inputs,
+        hashes,
         shards,
         shard,
         store: store.root,
         workFolder,
         ...memos,
       },
-      {
-        tensors: stage.resources?.tensors ?? false,
-        memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0),
-        nodeFlags: stage.resources?.nodeFlags,
-      },
+      { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) },
       (share, detail) => {
         shares.set(ingredients, share);
         progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
@@ -141,6 +148,7 @@ export const runStep = Effect.fnUntraced(function* (
     const obtainPart = (part: Ingredients): Effect.Effect<Result, Problem> =>
       obtain(part, (folder) => execute(part, folder)).pipe(Effect.tap(() => Effect.sync(() => shares.set(part, 1))));
     const done = yield* Effect.forEach(parts, obtainPart, { concurrency: "unbounded" });
+    yield* remove(workFolder);
     const outputs: Record<string, Artifact> = {};
     for (const name of Object.keys(stage.outputs)) {
       const shards = done.map((part) => part.outputs[name]);
@@ -154,6 +162,7 @@ export const runStep = Effect.fnUntraced(function* (
     // The next run will have these values among its settings, and must find the same result under that key.
     yield* survey.pins.set(pinName(step), result.pinned);
     const ingredients = { ...whole, settings: { ...whole.settings, ...result.pinned } };
+    yield* journal.use(keyName(keyOf(ingredients)));
     yield* saveResult(store, { ...result, ingredients, pinned: undefined });
   }
   const reason = ran > 0 ? yield* explainRun(survey, step, whole) : explainReuse(result);

@@ -1,26 +1,34 @@
 /** A task is one stage, or one shard of it, described in JSON so that any process that sees the store can do it. */
-import { mkdir, mkdtemp } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
+import type * as Scope from "effect/Scope";
+import { listFolder } from "../artifacts/files.ts";
+import { holdLock } from "../artifacts/locks.ts";
 import { collectRows, openShards, readShards, type ShardWriter } from "../artifacts/shards.ts";
 import { type Artifact, Store } from "../artifacts/store.ts";
-import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
+import { attempt, InputError, type Problem, toProblem, WorkError } from "../schemas/errors.ts";
 import { factsOf } from "./code.ts";
 import { openFileHashes } from "./file-hashes.ts";
 import type { TableReader } from "./ports.ts";
 import type { Outcome } from "./results.ts";
-import { Checkpoints, Memo, openMemo, PageArchive } from "./services.ts";
+import { Checkpoints, type Deadline, Memo, openMemo, PageArchive } from "./services.ts";
 import { loadStage, type Stage } from "./stage.ts";
 
 export type TaskInput = { readonly files: readonly string[]; readonly rows: number } | { readonly place: unknown };
 
 export interface Task {
+  /** Its step's. */
+  readonly id: string;
   readonly stage: string;
   readonly module: string;
   /** The hash of each module when the key was made. */
   readonly code: Readonly<Record<string, string>>;
   readonly settings: object;
   readonly inputs: Readonly<Record<string, TaskInput>>;
+  /** The hash of each stored file among the inputs, by its path. */
+  readonly hashes: Readonly<Record<string, string>>;
   readonly shards: number;
   readonly shard?: number;
   readonly store: string;
@@ -32,6 +40,38 @@ export interface Task {
 }
 
 export type Progress = (share: number, detail?: string) => void;
+
+/** A stored input is missing or damaged. Making it again mends that. */
+export class DamageError extends WorkError {}
+
+/** How a task ended, as JSON. */
+export type Ending =
+  | { readonly kind: "done"; readonly outcome: Outcome }
+  | { readonly kind: "failed"; readonly fault: keyof typeof faults; readonly message: string };
+
+const faults = { input: InputError, work: WorkError, damage: DamageError };
+
+export function fromEnding(ending: Ending): Effect.Effect<Outcome, Problem> {
+  if (ending.kind === "done") return Effect.succeed(ending.outcome);
+  return Effect.fail(new faults[ending.fault]({ message: ending.message }));
+}
+
+export const toEnding: (work: Effect.Effect<Outcome, Problem>) => Effect.Effect<Ending> = Effect.matchCause({
+  onSuccess: (outcome: Outcome): Ending => ({ kind: "done", outcome }),
+  onFailure(cause: Cause.Cause<Problem>): Ending {
+    const problem = toProblem(Cause.squash(cause));
+    const fault = problem instanceof DamageError ? "damage" : problem._tag === "InputError" ? "input" : "work";
+    return { kind: "failed", fault, message: problem.message };
+  },
+});
+
+const checkInputs = Effect.fnUntraced(function* (store: Store, task: Task) {
+  const files = Object.entries(task.hashes);
+  const states = yield* Effect.forEach(files, ([path, hash]) => store.check(path, hash));
+  const bad = states.findIndex((state) => state !== "sound");
+  if (bad >= 0)
+    return yield* new DamageError({ message: `${files[bad][0]} is ${states[bad]}. Run again to rebuild it.` });
+});
 
 const checked = new Set<string>();
 
@@ -76,8 +116,15 @@ function openInputs(stage: Stage, task: Task): Record<string, unknown> {
 export const performTask = Effect.fnUntraced(function* (
   task: Task,
   progress: Progress,
-): Effect.fn.Return<Outcome, Problem> {
+  deadline: Deadline = { isDue: () => false, onSaved() {} },
+): Effect.fn.Return<Outcome, Problem, Scope.Scope> {
   const store = new Store(task.store);
+  // A task can outlive the run that holds its key's lock.
+  yield* holdLock(join(task.workFolder, "lock"), () => progress(0, "waiting for an earlier attempt to end"));
+  for (const name of (yield* listFolder(task.workFolder)).filter((each) => each.startsWith("outputs-"))) {
+    yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
+  }
+  yield* checkInputs(store, task);
   yield* checkCode(store, task);
   const stage = yield* attempt(() => loadStage(task.module, task.stage));
   const started = performance.now();
@@ -112,9 +159,9 @@ export const performTask = Effect.fnUntraced(function* (
       },
     })
     .pipe(
-      Effect.provideService(Checkpoints, { folder: checkpoints }),
+      Effect.provideService(Checkpoints, { folder: checkpoints, ...deadline }),
       Effect.provideService(PageArchive, { folder: store.path("archive") }),
-      Effect.provideService(Memo, openMemo(task.memoFolder, task.trustedMemos)),
+      Effect.provideService(Memo, openMemo(task.memoFolder, task.trustedMemos, deadline.onSaved)),
       Effect.scoped,
     );
 
@@ -123,4 +170,4 @@ export const performTask = Effect.fnUntraced(function* (
     outputs[name] = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
   }
   return { outputs, counts, notes, pinned, seconds: (performance.now() - started) / 1000 };
-});
+}, Effect.scoped);

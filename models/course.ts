@@ -7,6 +7,7 @@ import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
 import { type HistoryRow, restoreCheckpoint, saveCheckpoint, saveTensors } from "./checkpoint.ts";
+import { discardDamaged, isSound, saveChecked } from "./checksums.ts";
 import { compute, hold } from "./compute.ts";
 import { createFitter } from "./fitting.ts";
 import { createOptimizer, findClipScale, measureNorm } from "./optimizer.ts";
@@ -22,6 +23,10 @@ export interface Session {
   readonly checkpoints: string;
   /** 0 saves after every step. */
   readonly checkpointSeconds: number;
+  /** Asks for a checkpoint now. */
+  readonly isDue?: () => boolean;
+  readonly onSaved?: () => void;
+  readonly onDamage?: () => void;
   /** Hears the size that batches were cut to, for lack of memory. */
   readonly onShrink?: (size: number) => void;
   readonly onProgress?: (progress: { step: number; steps: number; loss: number }) => void;
@@ -98,6 +103,8 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
     }
   }
 
+  const saveBest = compute(() => saveChecked(best, (draft) => saveTensors(draft, weights)));
+  if (yield* compute(() => discardDamaged([latest, best]))) session.onDamage?.();
   const history = yield* compute(() => restoreCheckpoint(latest, optimizer));
   if (history.length === 0) {
     history.push({ step: 0, epoch: 0, trainLoss: null, validationLoss: yield* validate(0), learningRate: 0 });
@@ -112,7 +119,7 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
     const { loss, ...rest } = yield* compute(() => takeStep(step, learningRate));
     const validationLoss = schedule.validates(step) ? yield* validate(step) : null;
     // This file may run ahead of the checkpoint. A resumed run then comes by the same steps and writes it again.
-    if ((validationLoss ?? Infinity) < standing.least) yield* compute(() => saveTensors(best, weights));
+    if ((validationLoss ?? Infinity) < standing.least) yield* saveBest;
     standing = judge(standing, validationLoss);
     history.push({
       step,
@@ -122,13 +129,17 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
       learningRate,
       ...rest,
     });
-    if (performance.now() - savedAt >= session.checkpointSeconds * 1000) {
-      yield* compute(() => saveCheckpoint(latest, optimizer, history));
+    if (session.isDue?.() || performance.now() - savedAt >= session.checkpointSeconds * 1000) {
+      yield* compute(() => saveChecked(latest, (draft) => saveCheckpoint(draft, optimizer, history)));
+      session.onSaved?.();
       savedAt = performance.now();
     }
     session.onProgress?.({ step, steps: schedule.steps, loss });
   }
-  if (standing.least === Infinity) yield* compute(() => saveTensors(best, weights));
+  if (standing.least === Infinity) yield* saveBest;
+  else if (!(yield* compute(() => isSound(best)))) {
+    return yield* new WorkError({ message: `${best} was damaged on disk. Run again, to train anew.` });
+  }
   return { history, best };
 });
 

@@ -39,6 +39,8 @@ export function loadRuntime(): Binding {
   if (!folder) throw new WorkError({ message: `SUNTO_RUNTIME does not name the tensor runtime's folder. ${REMEDY}` });
   try {
     const native = createRequire(resolve(folder, "package.json"))(BINDING);
+    if (process.env.SUNTO_DEVICE === "cuda" && !native.isUsingGpuDevice())
+      throw new Error("CUDA does not start on this machine");
     // The native members are read-only, and a copy lets a profiler wrap them.
     binding = Object.fromEntries(Object.getOwnPropertyNames(native).map((name) => [name, native[name]])) as Binding;
     return binding;

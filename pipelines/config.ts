@@ -6,6 +6,7 @@ import { Site } from "../schemas/layout.ts";
 import { Count } from "../schemas/numbers.ts";
 import { Language } from "../schemas/pair.ts";
 import { RougeSettings } from "../schemas/rouge.ts";
+import { defaultSlurm, SlurmSettings } from "../schemas/slurm.ts";
 import { FilterSettings } from "../stages/filter/stage.ts";
 import { DataLocation } from "../stages/ingest/source.ts";
 import { ReadSettings } from "../stages/ingest/stage.ts";
@@ -101,6 +102,7 @@ export const Config = Schema.Struct({
   rewriting: Rewriting,
   rouge: Schema.Struct({ ...RougeSettings.fields, resamples: Count }),
   report: Schema.Struct({ title: Schema.String, note: Schema.NullOr(Schema.String) }),
+  slurm: SlurmSettings,
 });
 export type Config = typeof Config.Type & {
   /** No setting, so that no file can ask for it: the datasets that the command line names, which may send requests. */
@@ -163,4 +165,5 @@ export const defaults: Config = {
   rewriting: paperRewriting,
   rouge: { dialect: "rouge-score", stem: true, resamples: 1000 },
   report: { title: "Sunto report", note: null },
+  slurm: defaultSlurm,
 };

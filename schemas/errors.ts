@@ -14,6 +14,10 @@ export type Problem = InputError | WorkError;
 export function toProblem(cause: unknown): Problem {
   if (cause instanceof InputError || cause instanceof WorkError) return cause;
   if (!(cause instanceof Error)) return new WorkError({ message: String(cause) });
+  if (/\b(ENOSPC|EDQUOT)\b/.test(cause.message)) {
+    const remedy = "Make room, as with `pipeline gc`, and run again: finished work is kept.";
+    return new WorkError({ message: `The disk is full (${cause.message}). ${remedy}` });
+  }
   return new WorkError({ message: (process.env.SUNTO_DEBUG && cause.stack) || cause.message });
 }
 

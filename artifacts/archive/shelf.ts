@@ -6,11 +6,21 @@ import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import { attempt, type Problem, toProblem } from "../../schemas/errors.ts";
 import { holdLock } from "../locks.ts";
-import { type Entry, endOf, formatIndex, indexOf, listVolumes, readCapture, readEntries, toEntry } from "./volumes.ts";
+import {
+  DamagedRecord,
+  type Entry,
+  endOf,
+  formatIndex,
+  indexOf,
+  listVolumes,
+  readCapture,
+  readEntries,
+  toEntry,
+} from "./volumes.ts";
 import { type Capture, encodeCapture } from "./warc.ts";
 
 export interface Shelf {
-  /** A URL's records, oldest first. */
+  /** A URL's records, oldest first, less those that `read` has found damaged. */
   history(url: string): readonly Entry[];
   read(entry: Entry): Effect.Effect<Capture, Problem>;
   append(capture: Capture): Effect.Effect<Entry, Problem>;
@@ -77,7 +87,14 @@ export const openShelf = Effect.fnUntraced(function* (
 
   return {
     history: (url) => byUrl.get(url) ?? [],
-    read: (entry) => attempt(() => readCapture(entry)),
+    read: (entry) =>
+      attempt(() =>
+        readCapture(entry).catch((error) => {
+          if (error instanceof DamagedRecord)
+            byUrl.set(entry.url, byUrl.get(entry.url)?.filter((each) => each !== entry) ?? []);
+          throw error;
+        }),
+      ),
     append: (capture) => Effect.try({ try: () => append(capture), catch: toProblem }),
   };
 });

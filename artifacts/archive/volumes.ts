@@ -75,7 +75,7 @@ async function scanMember(file: FileHandle, volume: string, offset: number): Pro
   }
 }
 
-async function readIndex(volume: string, size: number): Promise<Entry[]> {
+export async function readIndex(volume: string, size = Number.POSITIVE_INFINITY): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const line of ((await unless(["ENOENT"], readFile(indexOf(volume), "utf8"))) ?? "").split("\n")) {
     try {
@@ -112,16 +112,23 @@ export async function readEntries(volume: string): Promise<Entry[]> {
   return entries;
 }
 
-/** Checks the body against its digest. */
-export async function readCapture({ volume, offset, length, digest }: Position & { digest: string }): Promise<Capture> {
+export class DamagedRecord extends WorkError {}
+
+/** Checks the record against what the index says of it. */
+export async function readCapture(entry: Position & Partial<Entry>): Promise<Capture> {
+  const { volume, offset, length, digest } = entry;
   await using file = await open(volume);
-  const member = await readBytes(file, offset, length);
   try {
-    const { capture } = decodeMember(member);
-    if (digestOf(capture.body) === digest) return capture;
-    throw new Error("its digest differs");
+    const { capture } = decodeMember(await readBytes(file, offset, length));
+    const agrees = (["url", "round", "type"] as const).every(
+      (name) => (entry[name] ?? capture[name]) === capture[name],
+    );
+    if (agrees && digestOf(capture.body) === digest) return capture;
+    throw new Error("it differs from its index");
   } catch (error) {
-    const remedy = `Delete ${indexOf(volume)} and run with --force, which fetches that page again.`;
-    throw new WorkError({ message: `${volume} is damaged at byte ${offset}: ${(error as Error).message}. ${remedy}` });
+    const remedy = "Crawl with --refresh to fetch that page again, or import saved pages again with --force.";
+    throw new DamagedRecord({
+      message: `${volume} is damaged at byte ${offset}: ${(error as Error).message}. ${remedy}`,
+    });
   }
 }

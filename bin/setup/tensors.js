@@ -43,6 +43,14 @@ export function chooseTensorRuntime(device) {
   };
 }
 
+/**
+ * For cards on other machines, as on a cluster. Each process that loads it checks its own card.
+ * @returns {TensorRuntime}
+ */
+export function chooseRemoteCudaRuntime() {
+  return { device: "cuda", gpus: [], ...describeBuild(cudaBuild) };
+}
+
 /** @param {{ name: string, recipe: string }} build */
 function describeBuild({ name, recipe }) {
   const lock = readFileSync(join(manifests, "package-lock.json"), "utf8");
@@ -70,7 +78,7 @@ async function prepareRuntime(runtime) {
   if (runtime.warning) console.error(runtime.warning);
   if (!isComplete(runtime.folder)) await installRuntime(runtime);
   // The driver can change after set-up, and the binding takes the CPU without a word when CUDA does not start.
-  if (runtime.device === "cuda") await checkTensorRuntime(runtime);
+  if (runtime.gpus.length > 0) await checkTensorRuntime(runtime);
   return listVariables(runtime);
 }
 
@@ -136,7 +144,7 @@ function listVariables({ device, folder }) {
     TF_CPP_MIN_LOG_LEVEL: "2",
     TF_ENABLE_ONEDNN_OPTS: "1",
     ...tuneAllocator(),
-    ...(device === "cuda" && { TF_FORCE_GPU_ALLOW_GROWTH: "true" }),
+    ...(device === "cuda" && { TF_FORCE_GPU_ALLOW_GROWTH: "true", SUNTO_DEVICE: device }),
   };
   const settings = Object.entries(defaults).map(([name, value]) => [name, process.env[name] ?? value]);
   return { ...Object.fromEntries(settings), SUNTO_RUNTIME: folder };

@@ -21,7 +21,7 @@ export function text(name: string, metavar: string, description: string): Flag.F
   return optional(Flag.String(name).pipe(Flag.withMetavar(metavar)), description);
 }
 
-function repeated(name: string, metavar: string, description: string): Flag.Flag<readonly string[]> {
+export function repeated(name: string, metavar: string, description: string): Flag.Flag<readonly string[]> {
   return Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description), Flag.atLeast(0));
 }
 
@@ -64,7 +64,7 @@ export const pipelineFlags = {
   trust: repeated("trust", "GLOB", "Keep these stages' outputs across a change of code or library"),
   jobs: count("jobs", "How many tasks run at once; one a core by default"),
   device,
-  executor: Flag.Literals("executor", ["local"]).pipe(
+  executor: Flag.Literals("executor", ["local", "slurm"]).pipe(
     Flag.withDescription("Where tasks run"),
     Flag.withDefault("local"),
   ),

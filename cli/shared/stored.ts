@@ -1,9 +1,10 @@
 /** Finds what steps last produced, and reads their tables in the order of the files that they came from. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
-import type { Artifact, Store } from "../../artifacts/store.ts";
+import { type Artifact, openStore, type Store } from "../../artifacts/store.ts";
 import { readTableFile } from "../../artifacts/tables.ts";
-import { findLatest, isWhole, listLatest, type Result } from "../../engine/results.ts";
+import { findLatest, isSound, listLatest, type Result } from "../../engine/results.ts";
 import type { Row } from "../../schemas/columns.ts";
 import { InputError, type Problem } from "../../schemas/errors.ts";
 import { suggest } from "../../schemas/suggestions.ts";
@@ -12,6 +13,12 @@ export interface Stored {
   readonly id: string;
   readonly result: Result;
 }
+
+export const requireStore = Effect.fnUntraced(function* (root: string): Effect.fn.Return<Store, Problem> {
+  const store = yield* openStore(root, { create: false });
+  if (existsSync(store.path("format.json"))) return store;
+  return yield* new InputError({ message: `There is no store at ${store.root}. Name one with --store.` });
+});
 
 /** `name` is an id, or the start of just one: `train` finds `train:it5:fanpage` if nothing else was trained. */
 export const findStored = Effect.fnUntraced(function* (store: Store, name: string): Effect.fn.Return<Stored, Problem> {
@@ -28,8 +35,10 @@ export const findStored = Effect.fnUntraced(function* (store: Store, name: strin
     return yield* new InputError({ message: `${name} could be ${[id, ...others].join(", ")}. Name one of them.` });
   }
   const result = yield* findLatest(store, id);
-  if (isWhole(store, result)) return { id, result };
-  return yield* new InputError({ message: `The output of ${id} is no longer in the store. Run its pipeline again.` });
+  if (result && (yield* isSound(store, result))) return { id, result };
+  return yield* new InputError({
+    message: `The output of ${id} is damaged, or no longer in the store. Run its pipeline again.`,
+  });
 });
 
 /** The named output, else the first. */
@@ -66,6 +75,6 @@ export const readInOrder = Effect.fnUntraced(function* (
   table: Artifact,
 ): Effect.fn.Return<AsyncIterable<Row>, Problem> {
   const ingested = yield* findLatest(store, `ingest:${id.split(":").at(-1)}`);
-  const ordered = table.files.length > 1 && isWhole(store, ingested);
-  return mergeShards(store, table, ordered ? ingested.outputs.order : undefined);
+  const order = table.files.length > 1 ? ingested?.outputs.order : undefined;
+  return mergeShards(store, table, order && (yield* store.isSound(order)) ? order : undefined);
 });

@@ -2,20 +2,29 @@
 import { availableParallelism } from "node:os";
 import * as Effect from "effect/Effect";
 import { openStore } from "../../artifacts/store.ts";
-import { chooseTensorRuntime, provideTensorRuntime, type TensorRuntime } from "../../bin/setup/tensors.js";
+import {
+  chooseRemoteCudaRuntime,
+  chooseTensorRuntime,
+  provideTensorRuntime,
+  type TensorRuntime,
+} from "../../bin/setup/tensors.js";
 import { openFileHashes } from "../../engine/file-hashes.ts";
 import type { Workspace } from "../../engine/ingredients.ts";
 import { openPins } from "../../engine/pins.ts";
 import { tensorEnvironment } from "../../models/environment.ts";
 import { attempt, InputError, type Problem, toProblem } from "../../schemas/errors.ts";
+import type { SlurmSettings } from "../../schemas/slurm.ts";
 
 /** With `write` false, neither the store nor the lock file is touched. */
 export const openWorkspace = Effect.fnUntraced(function* (
-  flags: { readonly store: string; readonly device: "auto" | "cpu" | "cuda" },
-  options: { readonly write: boolean },
+  flags: { readonly store: string; readonly device: "auto" | "cpu" | "cuda"; readonly executor?: string },
+  options: { readonly write: boolean; readonly slurm?: SlurmSettings },
 ): Effect.fn.Return<Workspace & { readonly runtime: TensorRuntime }, Problem> {
+  // The cards of a cluster's submitting host say nothing of its nodes'.
+  const onCards = flags.device === "cuda" || (flags.device === "auto" && Boolean(options.slurm?.gpu));
+  const chooseRemote = (): TensorRuntime => (onCards ? chooseRemoteCudaRuntime() : chooseTensorRuntime("cpu"));
   const runtime = yield* Effect.try({
-    try: () => chooseTensorRuntime(flags.device),
+    try: () => (flags.executor === "slurm" ? chooseRemote() : chooseTensorRuntime(flags.device)),
     catch: (cause) => new InputError({ message: toProblem(cause).message }),
   });
   const store = yield* openStore(flags.store, { create: options.write });
@@ -31,10 +40,10 @@ export const openWorkspace = Effect.fnUntraced(function* (
 /** Sets the runtime up if need be. Its threads follow the machine and never --jobs, since they change rounding. */
 export function provideTensors(
   runtime: TensorRuntime,
-  threads: "one" | "all" = "all",
+  threads = availableParallelism(),
 ): Effect.Effect<Record<string, string>, Problem> {
   return attempt(async () => ({
-    ...tensorEnvironment(threads === "all" ? availableParallelism() : 1),
+    ...tensorEnvironment(threads),
     ...(await provideTensorRuntime(runtime)),
   }));
 }

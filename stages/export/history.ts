@@ -1,11 +1,11 @@
 /** How a dataset was made. Its stages' results are taken from one run, since each one's latest may be from another. */
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
-import { listFolder, readJson } from "../../artifacts/files.ts";
+import { listFolder, readSealed } from "../../artifacts/files.ts";
 import { collectRows, readShards } from "../../artifacts/shards.ts";
 import type { Artifact, Store } from "../../artifacts/store.ts";
 import { keyName, keyOf } from "../../engine/keys.ts";
-import { findByKey, isWhole, type Result } from "../../engine/results.ts";
+import { findByKey, isSound, type Result } from "../../engine/results.ts";
 import type { Run } from "../../engine/run.ts";
 import { InputError, type Problem } from "../../schemas/errors.ts";
 
@@ -29,7 +29,7 @@ export const readHistory = Effect.fnUntraced(function* (
   const key = keyName(keyOf(split.ingredients));
   let found: History | undefined;
   for (const file of (yield* listFolder(store.path("runs"))).filter((name) => name.endsWith(".json")).reverse()) {
-    const stages = (yield* readJson<Run>(store.path("runs", file)))?.stages ?? [];
+    const stages = (yield* readSealed<Run>(store.path("runs", file)))?.stages ?? [];
     if (!stages.some((stage) => stage.id === `split:${dataset}` && stage.key === key)) continue;
     const history: Record<string, Made> = {};
     for (const { id, key, notes } of stages) {
@@ -37,7 +37,7 @@ export const readHistory = Effect.fnUntraced(function* (
       const result = name && key ? yield* findByKey(store, key) : undefined;
       if (name && result) history[name] = { ...result, said: notes };
     }
-    if (isWhole(store, history.statistics)) return history;
+    if (history.statistics && (yield* isSound(store, history.statistics))) return history;
     found ??= { ...history, statistics: undefined };
   }
   if (found) return found;
@@ -50,10 +50,9 @@ export function readAll<Row>(
   table: Artifact,
   columns?: readonly string[],
 ): Effect.Effect<Row[], Problem> {
-  if (!store.holds(table)) {
-    const message = `${store.pathOf(table)} is no longer in the store. Run the dataset's pipeline again.`;
-    return Effect.fail(new InputError({ message }));
-  }
+  const message = `${store.pathOf(table)} is damaged, or no longer in the store. Run the dataset's pipeline again.`;
   const files = table.files.map(({ name }) => join(store.pathOf(table), name));
-  return collectRows(readShards<Row>(files, columns));
+  return Effect.flatMap(store.isSound(table), (sound) =>
+    sound ? collectRows(readShards<Row>(files, columns)) : Effect.fail(new InputError({ message })),
+  );
 }

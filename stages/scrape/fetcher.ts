@@ -4,7 +4,7 @@
  */
 import * as Effect from "effect/Effect";
 import type { Shelf } from "../../artifacts/archive/shelf.ts";
-import type { Entry } from "../../artifacts/archive/volumes.ts";
+import { DamagedRecord, type Entry } from "../../artifacts/archive/volumes.ts";
 import type { Capture } from "../../artifacts/archive/warc.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { isRedirect, isSuccess } from "./client.ts";
@@ -104,7 +104,7 @@ export function openFetcher({ site, shelf, visitor, round, isOffline, isForgotte
     return document;
   });
 
-  return Effect.fnUntraced(function* (start, wanted) {
+  const get: Get = Effect.fnUntraced(function* (start, wanted) {
     const unlessForgotten =
       (step: (url: string) => Effect.Effect<Document, Problem>) =>
       (url: string): Effect.Effect<Document, Problem> =>
@@ -131,4 +131,8 @@ export function openFetcher({ site, shelf, visitor, round, isOffline, isForgotte
     };
     return yield* followRedirects(site, start, unlessForgotten(step));
   });
+
+  // The shelf drops a damaged record, so the next try asks the site.
+  const isMendable = (problem: Problem): boolean => problem instanceof DamagedRecord && !isOffline;
+  return (url, wanted) => Effect.retry(get(url, wanted), { while: isMendable });
 }

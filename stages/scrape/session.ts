@@ -15,7 +15,10 @@ import { compileSite, lookUpTombstones } from "./urls.ts";
 import { openVisitor } from "./visitor.ts";
 
 /** Left alone, V8 lets a long crawl's garbage take about 200 MB. */
-export const crawlResources: Resources = { nodeFlags: ["--max-semi-space-size=4", "--heap-growing-percent=20"] };
+export const crawlResources: Resources = {
+  network: true,
+  nodeFlags: ["--max-semi-space-size=4", "--heap-growing-percent=20"],
+};
 
 export interface Session extends FetcherParts {
   readonly get: Get;

@@ -10,10 +10,13 @@ export function openSession(
   bytes: number,
   { progress, note }: Pick<StageContext<never, never, never>, "progress" | "note">,
 ): Effect.Effect<Session, never, Checkpoints> {
-  return Checkpoints.use(({ folder }) =>
+  return Checkpoints.use(({ folder, isDue, onSaved }) =>
     Effect.succeed<Session>({
       checkpoints: folder,
       checkpointSeconds: Math.min(Math.max(bytes / 2e6, 1), 900),
+      isDue,
+      onSaved,
+      onDamage: () => note("A checkpoint was damaged on disk, so training began again."),
       onShrink: (size) =>
         note(`Memory ran out, so each batch is taken in parts of ${size}. A step has the same examples.`),
       onProgress: ({ step, steps, loss }) => progress(step / steps, `step ${step}/${steps}, loss ${loss.toFixed(3)}`),
