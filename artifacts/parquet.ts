@@ -3,6 +3,7 @@ import type { Column, Row } from "../schemas/columns.ts";
 import { type ColumnChoice, type Encoder, nameTypedArrays, type Sink, typedArraysKey } from "./encoder.ts";
 
 const scalarTypes: Record<string, string> = { string: "UTF8", boolean: "BOOLEAN", float64: "DOUBLE", int32: "INT32" };
+const largestGroup = 2e9;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 export async function createParquetEncoder(columns: readonly Column[], sink: Sink): Promise<Encoder> {
@@ -58,6 +59,15 @@ export async function* readParquet(path: string, choose: ColumnChoice): AsyncGen
   for (const group of metadata.row_groups) {
     const rowEnd = rowStart + Number(group.num_rows);
     if (rowEnd === rowStart) continue;
+    const chunks = group.columns.flatMap(({ meta_data: chunk }) =>
+      chunk && columns.includes(chunk.path_in_schema[0]) ? chunk : [],
+    );
+    // Runs of equal values take no room in the file.
+    const bytes = chunks.reduce(
+      (sum, chunk) => sum + Number(chunk.total_uncompressed_size + 32n * chunk.num_values),
+      0,
+    );
+    if (bytes > largestGroup) throw new Error("a row group unpacks to over 2 GB; give it a smaller row_group_size");
     const rows = await parquetReadObjects({ file, metadata, columns, compressors, parsers, rowStart, rowEnd });
     for (const row of rows) {
       // hyparquet gives undefined for a null list.

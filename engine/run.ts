@@ -97,7 +97,7 @@ export const runPipeline = Effect.fnUntraced(function* (
   const fibers = new Map<Step, Fiber.Fiber<void>>();
   const schedule = Effect.gen(function* () {
     for (const step of selection.needed) {
-      const fiber = yield* Effect.forkChild(
+      const fiber = yield* Effect.forkScoped(
         Effect.gen(function* () {
           yield* Fiber.joinAll(parentsOf(step).map((parent) => fibers.get(parent) as Fiber.Fiber<void>));
           publish(step, yield* settle(step));
@@ -106,7 +106,7 @@ export const runPipeline = Effect.fnUntraced(function* (
       fibers.set(step, fiber);
     }
     yield* Fiber.joinAll([...fibers.values()]);
-  });
+  }).pipe(Effect.scoped);
 
   const listStages = (): StepReport[] =>
     selection.all.map(

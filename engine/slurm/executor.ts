@@ -29,6 +29,8 @@ interface Job {
   ticket?: Ticket;
   /** How often its job ended without a word. */
   losses: number;
+  /** A shared file system may show an ending late, so a loss must be seen at two polls. */
+  seemsLost?: boolean;
 }
 
 interface Host {
@@ -88,7 +90,10 @@ export const openSlurmExecutor = Effect.fnUntraced(function* (
     const { task } = job;
     const ending = yield* readSealed<JobEnding>(jobFile(task.workFolder, "ending"));
     if (ending?.kind === "done") return yield* finish(job, fromEnding(ending));
-    if (!ending && queued && !hasEnded(queued)) {
+    const [isActive, seemedLost] = [queued !== undefined && !hasEnded(queued), job.seemsLost];
+    job.seemsLost = !ending && !isActive && !seemedLost;
+    if (job.seemsLost) return;
+    if (!ending && queued && isActive) {
       const latest = yield* readSealed<{ share: number; detail?: string }>(jobFile(task.workFolder, "progress"));
       const waiting = queued.state === "PENDING" ? `job ${queued.id} is queued (${queued.reason})` : undefined;
       return job.progress(latest?.share ?? 0, waiting ?? latest?.detail);

@@ -42,8 +42,13 @@ Effect.gen(function* () {
     toEnding(work),
     Effect.promise(() => saved.promise),
   );
-  if (ending.kind === "paused" && (yield* Effect.isSuccess(callSlurm("scontrol", ["requeue", `${array}_${index}`]))))
-    return;
+  if (ending.kind === "paused") {
+    // Requeueing kills this job, and may kill scontrol before it answers.
+    const isRequeued = yield* Effect.isSuccess(callSlurm("scontrol", ["requeue", `${array}_${index}`]));
+    yield* Effect.sleep("20 seconds");
+    if (isRequeued) return;
+  }
+
   if (ending.kind === "failed") console.error(ending.message);
   yield* writeSealed(jobFile(workFolder, "ending"), ending);
   process.exit(ending.kind === "failed" ? 1 : 0);

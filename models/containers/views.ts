@@ -32,6 +32,9 @@ export class View {
     [this.storage, this.offset, this.shape, this.strides] = [storage as Storage, offset, [...shape], [...strides]];
     this.span = shape.includes(0) ? 0 : shape.reduce((last, size, axis) => last + (size - 1) * strides[axis], 1);
     if (this.span > 0 && offset + this.span > this.storage.length) throw new Error("a tensor reaches past its storage");
+    // A stride of 0 repeats elements, as position ids do, so a few bytes could ask for any amount of memory.
+    const count = shape.reduce((product, size) => product * size, 1);
+    if (count > Math.max(this.span, 2 ** 24)) throw new Error("a tensor is far larger than its storage");
   }
 }
 

@@ -13,6 +13,13 @@ export const foldName = (name: string): string =>
     .toLowerCase()
     .replace(/[\s-]+/g, "_");
 
+/** How much a row looks like the header. A title has one cell; beyond that width tells nothing, since prose has commas. */
+export function scoreHeader(cells: readonly string[], wanted: readonly string[] = []): number {
+  const names = new Set(cells.map(foldName).filter(Boolean));
+  const known = new Set(wanted.filter((name) => names.has(name))).size;
+  return known > 0 ? 2 + known : Math.min(names.size, 2);
+}
+
 /** Folds a header, and refuses one in which a column that matters stands twice. */
 export function foldHeader(
   file: DataFile,

@@ -2,15 +2,15 @@
 
 import type { Options } from "csv-parse";
 import { plural } from "../../text/plural.ts";
-import { type FileRecord, foldHeader, foldName } from "./cells.ts";
+import { type FileRecord, foldHeader, foldName, scoreHeader } from "./cells.ts";
 import { parseCell } from "./csv-cells.ts";
 import { countLineBreaks, type Decoding, readText, refuse } from "./decoding.ts";
 import { type DataFile, findFormat } from "./files.ts";
+import { limits } from "./limits.ts";
 
 type Header = { readonly line: number; readonly offset: number; readonly delimiter: string; readonly cells: string[] };
 
 const headerLines = 30;
-const longestRow = 2 ** 26;
 const strayQuote = "a quote is not closed, or stands alone in a quoted cell";
 const quoteRemedy = 'Put the cell in double quotes, and double each quote inside it ("").';
 
@@ -52,7 +52,11 @@ export async function* readCsv(
     const error = await new Promise((done) => (text === undefined ? parser.end(done) : parser.write(text, done)));
     if (!error) return records.splice(0);
     if (!(error instanceof CsvError)) throw error;
-    const cause = /NOT_CLOSED|MAX_RECORD/.test(error.code) ? "a quote is never closed" : strayQuote;
+    const causes: Record<string, string> = {
+      CSV_QUOTE_NOT_CLOSED: "a quote is never closed",
+      CSV_MAX_RECORD_SIZE: "the row is over 64 MB, as when a quote is never closed",
+    };
+    const cause = causes[error.code] ?? strayQuote;
     throw refuse(file, nameNextLine(), `${cause}. ${quoteRemedy}`);
   }
   yield await feed(opening.slice(header.offset));
@@ -68,7 +72,7 @@ function chooseOptions(delimiter: string): Options {
     relax_quotes: true,
     relax_column_count: true,
     skip_empty_lines: true,
-    max_record_size: longestRow,
+    max_record_size: limits.row,
   };
 }
 
@@ -90,10 +94,7 @@ async function findHeader(
     let widest = 0;
     for (const delimiter of delimiters) {
       const [cells = []] = parse(text, { ...chooseOptions(delimiter), skip_records_with_error: true });
-      const names = new Set(cells.map(foldName).filter(Boolean));
-      const known = wanted.filter((name) => names.has(name)).length;
-      // A title has one cell. Beyond that width tells nothing, since prose is full of commas.
-      const score = known > 0 ? 2 + known : Math.min(names.size, 2);
+      const score = scoreHeader(cells, wanted);
       if (score > bestScore || (score === bestScore && best?.line === index + 1 && cells.length > widest)) {
         [best, bestScore, widest] = [{ line: index + 1, offset, delimiter, cells }, score, cells.length];
       }

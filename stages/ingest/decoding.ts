@@ -4,6 +4,7 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../../schemas/errors.ts";
 import type { DataFile } from "./files.ts";
+import { limits } from "./limits.ts";
 
 export type Decoding = {
   readonly encoding?: string;
@@ -27,9 +28,10 @@ export async function* readText(file: DataFile, decoding: Decoding): AsyncGenera
   const { encoding = "utf-8", encodingFlag = "--encoding " } = decoding;
   const decoder = createDecoder(encoding);
   const raw = createReadStream(file.path, { highWaterMark: 2 ** 20 });
+  const gunzip = /\.gz$/i.test(file.name) ? createGunzip({ chunkSize: 2 ** 20 }) : undefined;
   // pipeline passes a read error on to the stream that is iterated.
-  const chunks = /\.gz$/i.test(file.name) ? pipeline(raw, createGunzip({ chunkSize: 2 ** 20 }), () => {}) : raw;
-  let line = 1;
+  const chunks = gunzip ? pipeline(raw, gunzip, () => {}) : raw;
+  let [line, unpacked] = [1, 0];
   let afterReturn = false;
 
   function decode(bytes?: Uint8Array): string {
@@ -49,6 +51,14 @@ export async function* readText(file: DataFile, decoding: Decoding): AsyncGenera
 
   try {
     for await (const chunk of chunks) {
+      unpacked += chunk.length;
+      if (unpacked > limits.row && unpacked > limits.expansion * (gunzip?.bytesWritten ?? unpacked)) {
+        throw refuse(
+          file,
+          null,
+          `it unpacks to over ${limits.expansion} times its size. If that is right, unpack it first.`,
+        );
+      }
       const decoded = decode(chunk);
       const text = unifyLineBreaks(afterReturn && decoded.startsWith("\n") ? decoded.slice(1) : decoded);
       afterReturn = decoded.endsWith("\r");
@@ -65,7 +75,12 @@ export async function* readText(file: DataFile, decoding: Decoding): AsyncGenera
 }
 
 export async function readWholeText(file: DataFile, decoding: Decoding): Promise<string> {
-  return (await Array.fromAsync(readText(file, decoding))).join("");
+  let whole = "";
+  for await (const text of readText(file, decoding)) {
+    whole += text;
+    if (whole.length > limits.whole) throw refuse(file, null, "it is over 500 MB. Save it as a table, or in parts.");
+  }
+  return whole;
 }
 
 function createDecoder(encoding: string): InstanceType<typeof TextDecoder> {

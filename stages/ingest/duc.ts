@@ -1,12 +1,13 @@
 /** DUC-2002: a pair for each summary in a `perdocs` file, with the document that it names. Both are SGML. */
 import { basename, dirname } from "node:path";
-import { DomUtils, parseDocument } from "htmlparser2";
+import { DomUtils } from "htmlparser2";
 import type { FileRecord } from "./cells.ts";
 import { countLineBreaks, type Decoding, readWholeText, refuse } from "./decoding.ts";
 import type { DataFile } from "./files.ts";
+import { parseMarkup } from "./markup.ts";
 
-const parse = (sgml: string) =>
-  parseDocument(sgml, { xmlMode: true, lowerCaseTags: true, lowerCaseAttributeNames: true, withStartIndices: true });
+const parse = (file: DataFile, sgml: string) =>
+  parseMarkup(file, sgml, { lowerCaseTags: true, lowerCaseAttributeNames: true });
 
 /** Lines are wrapped, so only paragraph and sentence tags end one. <F> holds FBIS's notes. */
 function readLines(sgml: string): string {
@@ -26,7 +27,7 @@ async function readDocument(file: DataFile, decoding: Decoding): Promise<string>
   // The Wall Street Journal and the Mercury News keep an article's opening apart.
   const parts = DomUtils.getElementsByTagName(
     (name) => ["lp", "leadpara", "text"].includes(name),
-    parse(readLines(sgml)),
+    parse(file, readLines(sgml)),
   );
   const text = DomUtils.textContent(parts);
   // The Mercury News also ends its paragraphs with semicolons.
@@ -35,7 +36,7 @@ async function readDocument(file: DataFile, decoding: Decoding): Promise<string>
 
 export async function* readDuc(file: DataFile, decoding: Decoding): AsyncGenerator<FileRecord[]> {
   const sgml = await readWholeText(file, decoding);
-  const summaries = DomUtils.getElementsByTagName("sum", parse(sgml));
+  const summaries = DomUtils.getElementsByTagName("sum", parse(file, sgml));
   if (summaries.length === 0 || sgml.match(/<\/sum>/gi)?.length !== summaries.length) {
     throw refuse(file, null, "does not hold whole summaries, each in <SUM> and </SUM>. Fetch it again.");
   }
@@ -55,7 +56,7 @@ export async function* readDuc(file: DataFile, decoding: Decoding): AsyncGenerat
     const values = {
       id: `${name} ${basename(dirname(file.path))}`,
       document: await readDocument(document, decoding),
-      summary: tidy(DomUtils.textContent(parse(readLines(DomUtils.getInnerHTML(summary, { xmlMode: true }))))),
+      summary: tidy(DomUtils.textContent(parse(file, readLines(DomUtils.getInnerHTML(summary, { xmlMode: true }))))),
     };
     yield [{ place, values }];
   }

@@ -14,11 +14,11 @@ export type DataFile = {
   readonly documents?: Readonly<Record<string, DataFile>>;
 };
 
-export const formats = ["parquet", "arrow", "jsonl", "json", "csv", "tsv", "story", "nitf", "duc"] as const;
+export const formats = ["parquet", "arrow", "jsonl", "json", "csv", "tsv", "xlsx", "story", "nitf", "duc"] as const;
 export type Format = (typeof formats)[number];
-export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .parquet, .arrow or .story";
+export const formatList = ".csv, .tsv, .json or .jsonl (gzipped too), .xlsx, .parquet, .arrow or .story";
 
-const ending = /\.(?:(parquet|arrow|story)|(jsonl|ndjson|json|csv|tsv)(?:\.gz)?)$/i;
+const ending = /\.(?:(parquet|arrow|xlsx|story)|(jsonl|ndjson|json|csv|tsv)(?:\.gz)?)$/i;
 // MLSum's rebuild script writes es_train.txt and so on, with every language in one folder.
 const mlsumTable = /(?:^|\/)(de|es|fr|ru|tu)_(?:train|val|test)\.txt(?:\.gz)?$/i;
 const metadata =

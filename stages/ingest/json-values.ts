@@ -1,11 +1,10 @@
 /** Cuts JSON text into values as it streams: the items of one array, or objects that follow one another. */
 import { countLineBreaks, type Decoding, readText, refuse } from "./decoding.ts";
-import type { DataFile } from "./files.ts";
+import { type DataFile, findFormat } from "./files.ts";
+import { limits } from "./limits.ts";
 
 export type JsonValue = { readonly text: string; readonly line: number; readonly inArray: boolean };
 
-// Just under the longest string that V8 can hold.
-const longestValue = 500_000_000;
 const stringOrNaN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
 
 export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGenerator<JsonValue[]> {
@@ -49,19 +48,21 @@ export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGener
       else if (inArray && depth === 1 && (char === "," || char === "]")) {
         values.push({ text: held + text.slice(start, at--), line: startLine, inArray });
         held = null;
-      } else if (char === "{" || char === "[") depth++;
-      else if (char !== "," && --depth === 0) {
+      } else if (char === "{" || char === "[") {
+        if (++depth > limits.nesting) throw refuseLine(line, `the JSON is nested over ${limits.nesting} deep`);
+      } else if (char !== "," && --depth === 0) {
         values.push({ text: held + text.slice(start, at + 1), line: startLine, inArray });
         held = null;
       }
     }
     if (held !== null) {
       held += text.slice(start);
-      if (held.length > longestValue) {
+      const longest = inArray || findFormat(file.name) === "jsonl" ? limits.row : limits.whole;
+      if (held.length > longest) {
         throw refuse(
           file,
           `line ${startLine}`,
-          "one JSON value is over 500 MB. Close it, or save the rows as JSON Lines.",
+          `one JSON value is over ${longest / 1e6} MB. Close it, or save the rows as JSON Lines.`,
         );
       }
     }

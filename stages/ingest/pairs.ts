@@ -9,6 +9,7 @@ import { findColumn, type Layout, listColumns, type Part, requireColumn, usualNa
 import { type DateOrder, parseDate } from "./dates.ts";
 import { refuse } from "./decoding.ts";
 import { type DataFile, parseSplit } from "./files.ts";
+import { limits } from "./limits.ts";
 import { hasMlsumColumns } from "./mlsum.ts";
 import { readRecords } from "./records.ts";
 
@@ -98,7 +99,13 @@ function createPairReader(
       );
     }
 
-    const [source, target, url] = [tidy(read("source")), tidy(read("target")), read("url")];
+    const readText = (part: "source" | "target"): string => {
+      const text = read(part);
+      if (text.length <= limits[part]) return tidy(text);
+      const most = `${limits[part].toLocaleString("en")} characters`;
+      throw refuse(file, record.place, `"${columns[part]}" has over ${most}. Shorten or remove that row.`);
+    };
+    const [source, target, url] = [readText("source"), readText("target"), read("url")];
     const id = claimId(read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20));
     const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
     const reason = !source ? "empty source" : !target ? "empty target" : short;

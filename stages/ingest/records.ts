@@ -11,6 +11,7 @@ import { type DataFile, type Format, findFormat, formatList } from "./files.ts";
 import { readJson } from "./json.ts";
 import { isMlsumTable, readMlsumTable } from "./mlsum.ts";
 import { readNitf } from "./nitf.ts";
+import { readXlsx } from "./xlsx.ts";
 
 export type ReadOptions = Decoding & {
   /** The folded names of the columns that may matter. They point out the header, and others may be left undefined. */
@@ -38,6 +39,7 @@ export async function* readRecords(file: DataFile, options: ReadOptions = {}): A
 function readFormat(file: DataFile, format: Format, options: ReadOptions): AsyncIterable<FileRecord[]> {
   if (format === "csv" || format === "tsv") return readCsv(file, options, options.wanted);
   if (format === "json" || format === "jsonl") return readJson(file, options, options.wanted);
+  if (format === "xlsx") return readXlsx(file, options.wanted);
   if (format === "nitf") return readNitf(file, options);
   if (format === "duc") return readDuc(file, options);
   return format === "story" ? readStory(file, options) : readColumnar(file, format, options.wanted);

@@ -95,7 +95,7 @@ test("damage is named, and costs only the record that it hit", async () => {
     ...["uno", "due", "tre"].map((name) => response(name)),
   );
   writeFileSync(volume, readFileSync(volume).fill(0, entries[1].offset + 40, entries[1].offset + 60));
-  await assert.rejects(read(entries[1]), /00001\.warc\.gz is damaged at byte \d+.*Delete/);
+  await assert.rejects(read(entries[1]), /00001\.warc\.gz is damaged at byte \d+.*--refresh/);
   rmSync(index);
   await append();
   assert.deepEqual(await urls(), ["uno", "tre"].map(urlOf));

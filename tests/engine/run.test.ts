@@ -3,25 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { byId, hashesOf, waitUntil, withStatus } from "../support/cli.ts";
-import { createToy, header } from "./toy.ts";
-
-/** A `scale` that logs each shard, and stalls in the one that holds n0 for as long as the file "hold" exists. */
-const stalling = {
-  hold: "",
-  "scale.ts": `${header}
-    export const scale = defineStage({
-      ...common, name: "scale", inputs: { rows: Numbers }, shardBy: ["rows"], outputs: { rows: Numbers },
-      run: Effect.fnUntraced(function* ({ inputs, outputs }) {
-        const rows = yield* inputs.rows.all;
-        yield* outputs.rows.write(rows);
-        if (rows.some((row) => row.id === "n0")) {
-          writeFileSync("stalled", String(process.pid));
-          while (existsSync("hold")) yield* Effect.sleep(20);
-        }
-        appendFileSync("shards.log", rows.length + "\\n");
-      }),
-    });`,
-};
+import { createToy, header, stalling } from "./toy.ts";
 
 const read = (toy, name) => (existsSync(join(toy.folder, name)) ? readFileSync(join(toy.folder, name), "utf8") : "");
 const shardsDone = (toy) => read(toy, "shards.log").split("\n").length - 1;
@@ -36,7 +18,7 @@ async function startAndStall(toy) {
 }
 
 test("after kill -9 no partial output shows, the dead owner's locks free themselves, and only one shard reruns", async () => {
-  const toy = createToy(stalling);
+  const toy = createToy(stalling());
   const { child, done } = await startAndStall(toy);
   child.kill("SIGKILL");
   await done;
@@ -51,7 +33,7 @@ test("after kill -9 no partial output shows, the dead owner's locks free themsel
 });
 
 test("a second run waits for the key that the first is making, and reuses it", async () => {
-  const toy = createToy(stalling);
+  const toy = createToy(stalling());
   const first = await startAndStall(toy);
   const second = toy.start("run toy.ts --until total --json");
   await waitUntil(() => heldLocks(toy) === 3);
@@ -65,7 +47,7 @@ test("a second run waits for the key that the first is making, and reuses it", a
 });
 
 test("an interrupt exits with 130, stops the workers and frees the locks", async () => {
-  const toy = createToy(stalling);
+  const toy = createToy(stalling());
   const { child, done } = await startAndStall(toy);
   child.kill("SIGINT");
   assert.equal((await done).code, 130);
@@ -76,7 +58,7 @@ test("an interrupt exits with 130, stops the workers and frees the locks", async
 });
 
 test("a worker that dies fails its stage", async () => {
-  const toy = createToy(stalling);
+  const toy = createToy(stalling());
   const { done } = await startAndStall(toy);
   process.kill(Number(read(toy, "stalled")), "SIGKILL");
   const { code, stderr } = await done;

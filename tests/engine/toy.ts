@@ -1,4 +1,5 @@
 /** A small pipeline of a user's own, as files to edit: numbers → scale (by shard) → total, and numbers → label. */
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { createProject, root } from "../support/cli.ts";
@@ -57,3 +58,26 @@ export const label = defineStage({
 };
 
 export const createToy = (files = {}) => createProject({ ...stages, "toy.ts": wiring(), ...files });
+
+/** A `scale` that logs each shard, and stalls in the one that holds n0 for as long as the file "hold" exists. */
+export const stalling = (hold = true) => ({
+  ...(hold && { hold: "" }),
+  "scale.ts": `${header}
+    export const scale = defineStage({
+      ...common, name: "scale", inputs: { rows: Numbers }, shardBy: ["rows"], outputs: { rows: Numbers },
+      run: Effect.fnUntraced(function* ({ inputs, outputs }) {
+        const rows = yield* inputs.rows.all;
+        yield* outputs.rows.write(rows);
+        if (rows.some((row) => row.id === "n0")) {
+          writeFileSync("stalled", String(process.pid));
+          while (existsSync("hold")) yield* Effect.sleep(20);
+        }
+        appendFileSync("shards.log", rows.length + "\\n");
+      }),
+    });`,
+});
+
+export function readLog({ folder }, name) {
+  const path = join(folder, name);
+  return existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
+}

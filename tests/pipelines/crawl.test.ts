@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { globSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
+import { readEntries } from "../../artifacts/archive/volumes.ts";
 import { writeStories } from "../../stages/scrape/sample-site/stories.ts";
 import { answer, page, readTable, redirect, serve, sitemap } from "../stages/scrape/site.ts";
 import { byId, createProject, withStatus } from "../support/cli.ts";
+import { flipByte } from "../support/faults.ts";
 
 const splits = ["train", "validation", "test"];
 const stories = writeStories(7, 101).map((story, n) => ({ ...story, path: `/${story.section}/storia-numero-${n}` }));
@@ -176,4 +178,27 @@ test("a site in a config file is crawled, topped up, shared as a recipe, and reb
     const rows = await readSplits(await project.stages(`${crawl} --until split`));
     assert.deepEqual([rows.has(urlOf(1)), rows.size], [false, 99]);
   });
+});
+
+test("a damaged page is reported, never used, and fetched again on --refresh", async (t) => {
+  const few = stories.slice(0, 12);
+  const site = await serve(t, Object.fromEntries(few.map((story) => [story.path, render(story)])));
+  site.routes["/sitemap.xml"] = sitemap(
+    few.map(({ path }) => path),
+    site.address,
+  );
+  const project = createProject({ "config.yaml": configFor(site.address) });
+  const run = "run datasets --config config.yaml --crawl giornale";
+  const first = await project.stages(run);
+  const [volume] = globSync(join(project.folder, ".pipeline/archive/*/*.warc.gz"));
+  const url = site.address + few[4].path;
+  const { offset, length } = (await readEntries(volume)).find((entry) => entry.url === url);
+  flipByte(volume, { at: (offset + length / 2) / statSync(volume).size });
+
+  const { code, stdout } = await project.call("verify");
+  assert.deepEqual([code, stdout.split(/\s+/, 3)], [1, ["damaged", "page", url]]);
+  assert.match((await project.call(`${run} --only extract --force`)).stderr, /is damaged at byte.*--refresh/);
+  assert.deepEqual(splitHashes(await project.stages(`${run} --refresh`)), splitHashes(first));
+  await project.succeed("verify");
+  await project.succeed(`${run} --only extract --force`);
 });

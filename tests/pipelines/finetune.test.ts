@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { globSync, readFileSync } from "node:fs";
+import { globSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createProject, hashesOf, root, waitUntil, withStatus } from "../support/cli.ts";
-import { useHub } from "../support/hub.ts";
+import { flipByte, runWithKills } from "../support/faults.ts";
+import { hubToken, useHub } from "../support/hub.ts";
 import { needsPython, python } from "../support/python.ts";
 
 const config = `
@@ -103,6 +104,26 @@ test("finetune goes from a CSV to a model, its scores and a report", async (t) =
     assert.deepEqual(hashesOf(resumed), hashesOf(first));
   });
 
+  await t.test("kills at seeded moments, and a damaged checkpoint, end with the same hashes", async () => {
+    const { stages, kills } = await runWithKills(project, `${run} --store kills`, {
+      seed: 1,
+      kinds: /split|train|predict|evaluate/,
+    });
+    assert.ok(kills.length >= 3, JSON.stringify(kills));
+    assert.deepEqual(hashesOf(stages), hashesOf(first));
+
+    const again = `${run} --store flipped --until train`;
+    const findLatest = () => globSync(join(project.folder, "flipped/work/*/checkpoints/latest.safetensors"))[0];
+    const { child, done } = project.start(again);
+    await waitUntil(findLatest);
+    child.kill("SIGKILL");
+    await done;
+    flipByte(findLatest());
+    const { notes, outputs } = (await project.stages(again))["train:tiny:news"];
+    assert.match(notes[0], /checkpoint was damaged/);
+    assert.equal(outputs.model.hash, first["train:tiny:news"].outputs.model.hash);
+  });
+
   await t.test("a loss that is not finite stops that model, with the step and a remedy", async () => {
     const { code, stderr } = await project.call(`${run} --set train.learningRate=1e30`);
     assert.match(stderr, /train:tiny:news failed: .*step \d+.*learning ?rate/is);
@@ -126,5 +147,16 @@ test("finetune goes from a CSV to a model, its scores and a report", async (t) =
     await project.refuse(`${fromHub} lab/closed`, /lab\/closed is gated.*HF_TOKEN/s);
     await project.refuse(`${fromHub} lab/chat`, /lab\/chat is of type "llama", which is not supported/);
     assert.doesNotMatch(read("pipeline.lock"), /closed|chat/);
+
+    project.env.HF_TOKEN = hubToken;
+    const { code, stdout, stderr } = await project.call(`${fromHub} lab/closed`);
+    assert.equal(code, 0, stderr);
+    const written = globSync([".pipeline/**", "pipeline.lock"], { cwd: project.folder }).filter((name) =>
+      statSync(join(project.folder, name)).isFile(),
+    );
+    assert.deepEqual(
+      [stdout, stderr, ...written.map(read)].filter((text) => text.includes(hubToken)),
+      [],
+    );
   });
 });

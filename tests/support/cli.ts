@@ -74,8 +74,8 @@ export const hashesOf = (stages) =>
   );
 
 export async function waitUntil(condition) {
-  for (let tries = 0; !condition(); tries++) {
-    assert.ok(tries < 12_000, `Gave up waiting for ${condition}`);
+  for (const end = Date.now() + Number(process.env.SUNTO_TEST_PATIENCE ?? 240) * 1000; !condition(); ) {
+    assert.ok(Date.now() < end, `Gave up waiting for ${condition}`);
     await setTimeout(20);
   }
 }

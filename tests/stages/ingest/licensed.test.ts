@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import * as fc from "fast-check";
 import { dataFile, needsData } from "../../support/data.ts";
 import { writeDocument, writeNitf, writeSummary } from "../../support/licensed.ts";
+import { mutationsOf } from "../../support/mutation.ts";
 import { ingest, save, saveFolder } from "./support.ts";
 
 const abstract = "Council votes to close the old bridge; work starts in May &amp; ends in June; photos; map (M)";
@@ -115,4 +118,30 @@ test("DUC's faults are named with their place", async () => {
     ingest(saveFolder({ ...duc, "summaries/x/perdocs": "<SUM DOCREF=FBIS3-11>Cut" })),
     /x\/perdocs: does not hold whole/,
   );
+});
+
+test("damaged SGML, NITF and archives give pairs or an error that names the file", { timeout: 300_000 }, async () => {
+  const duc = {
+    "docs/AP880911-0016": writeDocument("AP880911-0016", "<TEXT>\n<P>One &amp; two.</P><F P=1>note</F>\n</TEXT>"),
+    "summaries/d061jb/perdocs": writeSummary("AP880911-0016", "A summary."),
+  };
+  for (const files of [duc, { "1.xml": articles["02/01/1.xml"] }, { "02.tgz": archive }]) {
+    for (const [name, content] of Object.entries(files)) {
+      const folder = saveFolder(files);
+      const holds = fc.asyncProperty(mutationsOf(Buffer.from(content)), async (bytes) => {
+        writeFileSync(join(folder, name), bytes);
+        await ingest(folder).catch((error) => {
+          assert.equal(error._tag, "InputError", error.stack);
+          assert.ok(
+            Object.keys(files).some((each) => error.message.startsWith(each)),
+            error.message,
+          );
+        });
+      });
+      await fc.assert(holds, { seed: 1, numRuns: 400 });
+    }
+  }
+  const deep = writeDocument("AP880911-0016", `<TEXT>${"<a>".repeat(50_000)}x</TEXT>`);
+  await assert.rejects(ingest(saveFolder({ ...duc, "docs/AP880911-0016": deep })), /AP880911-0016: .*nested over 2000/);
+  await assert.rejects(ingest(save("a.xml", `<nitf>${"<a>".repeat(50_000)}</nitf>`)), /a\.xml.*nested over 2000/);
 });
