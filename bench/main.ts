@@ -13,6 +13,7 @@ const cases: Record<string, () => unknown> = {
   ...(await import("./cases/models.ts")).modelCases,
   ...(await import("./cases/text.ts")).textCases,
   ...(await import("./cases/pipelines.ts")).pipelineCases,
+  ...(await import("./cases/scale.ts")).scaleCases,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(cases);
 const unknown = names.find((name) => !Object.hasOwn(cases, name));

@@ -58,7 +58,7 @@ test("on two Slurm nodes", needsSlurm, async (t) => {
       "--store",
       "a %j $(touch x) 'b'",
       "--set",
-      "slurm.account=$(touch${IFS}x);y",
+      "slurm.account=$(>x);y",
       "--set",
       "slurm.stages.scale.time=30",
     ];

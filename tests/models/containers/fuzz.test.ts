@@ -29,7 +29,7 @@ test("damaged weight files give small tensors or an error that names the file", 
     const [path, outcomes] = [join(folder, `damaged-${name}`), new Set()];
     const holds = fc.property(mutationsOf(readFileSync(join(folder, name))), (bytes) => {
       writeFileSync(path, bytes);
-      let sizes;
+      let sizes = null;
       try {
         sizes = [...openWeights([path]).values()].map(({ read }) => read().length);
       } catch (error) {
