@@ -52,12 +52,13 @@ export function writeSealed(path: string, value: object): Effect.Effect<void, Pr
   return writeJson(path, { ...value, seal: sealOf(value) });
 }
 
-/** For what can be made again: undefined if the file is missing or damaged. */
+/** For what can be made again: undefined if the file is missing or damaged. One without a seal is taken as it is. */
 export const readSealed = Effect.fnUntraced(function* <A>(path: string): Effect.fn.Return<A | undefined, Problem> {
   const text = yield* attempt(() => unless(["ENOENT"], readFile(path, "utf8")));
+  if (text === undefined) return undefined;
   try {
-    const { seal, ...value } = JSON.parse(text ?? "{}");
-    return seal === sealOf(value) ? value : undefined;
+    const { seal, ...value } = JSON.parse(text);
+    return seal === undefined || seal === sealOf(value) ? value : undefined;
   } catch {
     return undefined;
   }

@@ -71,7 +71,10 @@ test("a change reruns only what it touches, and says why", async (t) => {
     const { total } = await toy.stages("run toy.ts");
     rmSync(join(total.outputs.sum.path, "part-00000.parquet"));
     const again = await toy.stages("run toy.ts");
-    assert.deepEqual([withStatus(again, "ran"), again.total.reason], [["total"], "its stored output is missing"]);
+    assert.deepEqual(
+      [withStatus(again, "ran"), again.total.reason],
+      [["total"], "its stored output is missing or damaged"],
+    );
     assert.equal((await toy.rows("total")).length, 1);
   });
 });

@@ -85,14 +85,19 @@ test("after kill -9, twice, training ends with the same bytes and history", asyn
   await trainInProcess(broken, 2);
   await trainInProcess(broken, 8);
   assert.deepEqual(readdirSync(broken.output), []);
-  writeFileSync(join(broken.checkpoints, "latest.safetensors.partial"), "a save that was cut short");
+  writeFileSync(join(broken.checkpoints, "latest.safetensors.next.partial"), "a save that was cut short");
   const lines = await trainInProcess(broken);
 
   assert.ok(Number(lines[0]) > 8, `resumed at ${lines[0]}`);
   assert.equal(JSON.parse(history).length, 25);
   assert.equal(lines.at(-1), history);
   assert.deepEqual(readFolder(broken.output), readFolder(whole.output));
-  assert.deepEqual(readdirSync(broken.checkpoints).sort(), ["best.safetensors", "latest.safetensors"]);
+  assert.deepEqual(readdirSync(broken.checkpoints).sort(), [
+    "best.safetensors",
+    "best.safetensors.sums",
+    "latest.safetensors",
+    "latest.safetensors.sums",
+  ]);
 });
 
 test("an interruption lands between steps and frees everything", async () => {

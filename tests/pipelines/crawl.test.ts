@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
-import { globSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { globSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
@@ -197,8 +197,11 @@ test("a damaged page is reported, never used, and fetched again on --refresh", a
 
   const { code, stdout } = await project.call("verify");
   assert.deepEqual([code, stdout.split(/\s+/, 3)], [1, ["damaged", "page", url]]);
+  const forgetExtractions = () => rmSync(join(project.folder, ".pipeline/memo"), { recursive: true });
+  forgetExtractions();
   assert.match((await project.call(`${run} --only extract --force`)).stderr, /is damaged at byte.*--refresh/);
   assert.deepEqual(splitHashes(await project.stages(`${run} --refresh`)), splitHashes(first));
   await project.succeed("verify");
+  forgetExtractions();
   await project.succeed(`${run} --only extract --force`);
 });
