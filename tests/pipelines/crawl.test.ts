@@ -197,7 +197,7 @@ test("a damaged page is reported, never used, and fetched again on --refresh", a
 
   const { code, stdout } = await project.call("verify");
   assert.deepEqual([code, stdout.split(/\s+/, 3)], [1, ["damaged", "page", url]]);
-  const forgetExtractions = () => rmSync(join(project.folder, ".pipeline/memo"), { recursive: true });
+  const forgetExtractions = () => rmSync(join(project.folder, ".pipeline/memo"), { recursive: true, force: true });
   forgetExtractions();
   assert.match((await project.call(`${run} --only extract --force`)).stderr, /is damaged at byte.*--refresh/);
   assert.deepEqual(splitHashes(await project.stages(`${run} --refresh`)), splitHashes(first));
