@@ -24,7 +24,10 @@ export const doctorCommand = Command.make(
     for (const { name, agrees } of verdicts ?? []) if (!agrees) faults.push(`the results of ${name}`);
     if (faults.length > 0) return yield* new WorkError({ message: `At fault: ${faults.join(", ")}.` });
   }),
-).pipe(Command.withDescription("Check Node, the tensor runtime, the device and the browser"));
+).pipe(
+  Command.withDescription("Check Node, the tensor runtime, the device and the browser"),
+  Command.withExamples([{ command: "pipeline doctor --benchmark", description: "Check a GPU against the CPU" }]),
+);
 
 function formatFinding([name, { status, detail, remedy }]: [string, Finding]): string {
   const heading = `${name.padEnd(10)}${status.padEnd(8)}`;

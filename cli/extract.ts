@@ -22,7 +22,15 @@ export const extractCommand = Command.make(
     const heading = Object.entries(fields).map(([name, value]) => `${name.padEnd(11)}${value ?? "(none)"}`);
     yield* Console.log(json ? JSON.stringify({ ...fields, body }, null, 2) : `${heading.join("\n")}\n\n${body}`);
   }),
-).pipe(Command.withDescription("Show the title, summary and body that a saved page gives"));
+).pipe(
+  Command.withDescription("Show the title, summary and body that a saved page gives"),
+  Command.withExamples([
+    {
+      command: "pipeline extract page.html --url https://www.gazzetta.example/notizie/una-storia",
+      description: "A saved page",
+    },
+  ]),
+);
 
 async function readArticle(
   file: string,

@@ -24,4 +24,9 @@ export const forgetCommand = Command.make(
       "Run the pipeline again for datasets without it. Tables and models made earlier still hold it.",
     );
   }),
-).pipe(Command.withDescription("Remove articles from the page archive and from later datasets"));
+).pipe(
+  Command.withDescription("Remove articles from the page archive and from later datasets"),
+  Command.withExamples([
+    { command: "pipeline forget https://www.gazzetta.example/notizie/una-storia", description: "When its author asks" },
+  ]),
+);

@@ -44,4 +44,7 @@ export const graphCommand = Command.make(
     if (flags.json) return console.log(JSON.stringify({ stages }, null, 2));
     console.log((flags.format === "mermaid" ? drawMermaid : drawText)(stages).join("\n"));
   }),
-).pipe(Command.withDescription("Draw a pipeline's stages"));
+).pipe(
+  Command.withDescription("Draw a pipeline's stages"),
+  Command.withExamples([{ command: "pipeline graph italian --format mermaid", description: "For a README" }]),
+);

@@ -10,6 +10,7 @@ import * as GlobalFlag from "effect/cli/GlobalFlag";
 import * as Effect from "effect/Effect";
 import manifest from "../package.json" with { type: "json" };
 import { toProblem } from "../schemas/errors.ts";
+import { diffCommand } from "./diff.ts";
 import { doctorCommand } from "./doctor.ts";
 import { exportCommand } from "./export.ts";
 import { extractCommand } from "./extract.ts";
@@ -17,11 +18,14 @@ import { forgetCommand } from "./forget.ts";
 import { gcCommand } from "./gc.ts";
 import { graphCommand } from "./graph.ts";
 import { planCommand } from "./plan.ts";
+import { reportCommand } from "./report.ts";
 import { runCommand } from "./run.ts";
+import { runsCommand } from "./runs.ts";
 import { scoreCommand } from "./score.ts";
 import { sheetsCommand } from "./sheets.ts";
 import { showCommand } from "./show.ts";
 import { summarizeCommand } from "./summarize.ts";
+import { traceCommand } from "./trace.ts";
 import { verifyCommand } from "./verify.ts";
 
 const pipeline = Command.make("pipeline").pipe(
@@ -31,6 +35,10 @@ const pipeline = Command.make("pipeline").pipe(
     planCommand,
     graphCommand,
     showCommand,
+    reportCommand,
+    runsCommand,
+    diffCommand,
+    traceCommand,
     exportCommand,
     scoreCommand,
     extractCommand,
@@ -68,6 +76,10 @@ Command.run(pipeline, { version: manifest.version }).pipe(
       process.exitCode = reportFailure(Cause.squash(cause));
     }),
   ),
-  Effect.provide([NodeServices.layer, presenter, CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version] })]),
+  Effect.provide([
+    NodeServices.layer,
+    presenter,
+    CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions] }),
+  ]),
   NodeRuntime.runMain,
 );

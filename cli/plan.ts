@@ -39,4 +39,12 @@ export const planCommand = Command.make(
       stale.length > 0 ? `Up to ${stale.length} of ${rows.length} stages would run.` : "Nothing would run.";
     console.log(`${alignColumns(rows, 4).join("\n")}\n\n${verdict}${estimate}`);
   }),
-).pipe(Command.withDescription("Say what would run, and why"));
+).pipe(
+  Command.withDescription("Say what would run, and why"),
+  Command.withExamples([
+    {
+      command: "pipeline plan finetune --data news=news.csv --set train.epochs=2",
+      description: "What two epochs would redo",
+    },
+  ]),
+);

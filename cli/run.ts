@@ -10,19 +10,10 @@ import { runPipeline } from "../engine/run.ts";
 import type { StepReport } from "../engine/step-report.ts";
 import { attempt, InputError, type Problem, WorkError } from "../schemas/errors.ts";
 import { pipelineFlags } from "./shared/flags.ts";
-import { formatSeconds, showProgress } from "./shared/progress.ts";
+import { countStatuses, formatSeconds, showProgress } from "./shared/progress.ts";
+import { locateReport, publishReport } from "./shared/records.ts";
 import { readRequest } from "./shared/request.ts";
 import { openWorkspace, provideTensors } from "./shared/workspace.ts";
-
-function countStatuses(stages: readonly StepReport[]): string {
-  const groups = Map.groupBy(stages, (stage) => stage.status);
-  const count = (status: StepReport["status"]): string => `${groups.get(status)?.length ?? 0} ${status}`;
-  return [
-    count("ran"),
-    count("cached"),
-    ...(["failed", "skipped"] as const).filter((s) => groups.has(s)).map(count),
-  ].join(", ");
-}
 
 function describeFailures(failed: readonly StepReport[]): Problem {
   const causes = [...Map.groupBy(failed, (stage) => stage.reason)];
@@ -36,7 +27,7 @@ export const runCommand = Command.make(
   "run",
   pipelineFlags,
   Effect.fnUntraced(function* (flags) {
-    const { profile, config, pipeline, selection } = yield* readRequest(flags);
+    const { profile, config, settings, pipeline, selection } = yield* readRequest(flags);
     const workspace = yield* openWorkspace(flags, { write: true, slurm: config.slurm });
     const { runtime } = workspace;
     const needsTensors = selection.needed.some((step) => step.stage.resources?.tensors);
@@ -63,14 +54,19 @@ export const runCommand = Command.make(
           onGpu: runtime.device === "cuda",
         });
       }
-      return yield* runPipeline(survey, executor, yield* showProgress(), { pipeline: flags.pipeline, profile, config });
+      return yield* runPipeline(survey, executor, yield* showProgress(), {
+        pipeline: flags.pipeline,
+        profile,
+        config: settings,
+      });
     }).pipe(Effect.scoped);
     yield* Effect.ignore(workspace.hashes.save);
     console.error(`Stages: ${countStatuses(stages)}, in ${formatSeconds(process.uptime())}.`);
 
     const reported = pipeline.report;
-    const folder = reported && stages.find(({ id }) => id === reported.step.id)?.outputs[reported.name]?.path;
-    const report = folder ? join(folder, "report.html") : null;
+    const isMade = reported && stages.some(({ id, key }) => id === reported.step.id && key);
+    const folder = isMade && (yield* locateReport(workspace.store, { run, stages }, reported.step.id, reported.name));
+    const report = folder ? yield* publishReport(workspace.store, { run, stages }, folder) : null;
     if (flags.json) console.log(JSON.stringify({ run, report, stages }, null, 2));
     else if (folder)
       console.log(`\n${yield* attempt(() => readFile(join(folder, "summary.txt"), "utf8"))}\nReport: ${report}`);

@@ -112,4 +112,12 @@ export const scoreCommand = Command.make(
       ].join("\n"),
     );
   }),
-).pipe(Command.withDescription("Score predictions against references with ROUGE"));
+).pipe(
+  Command.withDescription("Score predictions against references with ROUGE"),
+  Command.withExamples([
+    {
+      command: "pipeline score --predictions mine.txt --references test.jsonl --rouge perl",
+      description: "As ROUGE-1.5.5 would",
+    },
+  ]),
+);

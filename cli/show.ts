@@ -74,4 +74,9 @@ export const showCommand = Command.make(
       console.error(`\n${shown.length} of ${artifact.rows} rows in ${path}\nOutputs of ${stored.id}: ${outputs}`);
     });
   }),
-).pipe(Command.withDescription("Print the rows that a stage last produced"));
+).pipe(
+  Command.withDescription("Print the rows that a stage last produced"),
+  Command.withExamples([
+    { command: "pipeline show filter:news --output rejected --rows 5", description: "Why pairs were dropped" },
+  ]),
+);

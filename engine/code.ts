@@ -5,6 +5,7 @@ import { dirname, join, relative } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import * as Effect from "effect/Effect";
 import { readJson } from "../artifacts/files.ts";
+import manifest from "../package.json" with { type: "json" };
 import type { Problem } from "../schemas/errors.ts";
 import type { FileHashes } from "./file-hashes.ts";
 import { type ModuleFacts, readModule } from "./syntax.ts";
@@ -29,10 +30,8 @@ export function factsOf(hashes: FileHashes, path: string): Effect.Effect<ModuleF
 
 /** The installed version; undefined for a library that is loaded from elsewhere, as the tensor runtime is. */
 const versionOf = Effect.fnUntraced(function* (library: string, importer: string) {
-  const manifest = yield* Effect.try(() => findPackageJSON(library, importer)).pipe(
-    Effect.orElseSucceed(() => undefined),
-  );
-  return manifest ? (yield* readJson<{ version?: string }>(manifest))?.version : undefined;
+  const file = yield* Effect.try(() => findPackageJSON(library, importer)).pipe(Effect.orElseSucceed(() => undefined));
+  return file ? (yield* readJson<{ version?: string }>(file))?.version : undefined;
 });
 
 /** Gives a function from a stage's module URL to its code. It looks at each module once. */
@@ -49,7 +48,7 @@ export function createCodeReader(hashes: FileHashes): (module: string) => Effect
         if (existsSync(local)) locals.push(realpathSync(local));
       } else {
         const library = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
-        const version = yield* versionOf(library, path);
+        const version = library === manifest.name ? manifest.version : yield* versionOf(library, path);
         if (version) libraries[library] = version;
       }
     }

@@ -1,4 +1,4 @@
-/** Finds what the chosen runs do not need. Fetched pages, memos and the records of runs are never among it. */
+/** Finds what the chosen runs do not need. Fetched pages, memos, logs and the records of runs are never among it. */
 import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as Effect from "effect/Effect";
@@ -10,7 +10,7 @@ import { keyName, keyOf } from "./keys.ts";
 import { findLatest, listLatest, listResults, type Result } from "./results.ts";
 
 export interface Choice {
-  /** Runs by their ids, or the starts of them. */
+  /** Runs by their ids, or either end of them. */
   readonly keep: readonly string[];
   readonly last?: number;
 }
@@ -22,13 +22,15 @@ export interface Garbage {
   readonly bytes: number;
 }
 
+const isNamed = (run: string, name: string): boolean => run.startsWith(name) || run.endsWith(name);
+
 function chooseRuns(journals: readonly JournalFacts[], { keep, last }: Choice): JournalFacts[] {
-  const unknown = keep.find((start) => !journals.some(({ run }) => run.startsWith(start)));
+  const unknown = keep.find((name) => !journals.some(({ run }) => isNamed(run, name)));
   if (unknown !== undefined)
     throw new InputError({ message: `No run named ${unknown} is kept. See \`pipeline runs\`.` });
   const recent = journals.filter(({ isLive }) => !isLive).slice(-(last ?? 1));
   const isChosen = (facts: JournalFacts): boolean =>
-    keep.some((start) => facts.run.startsWith(start)) ||
+    keep.some((name) => isNamed(facts.run, name)) ||
     ((keep.length === 0 || last !== undefined) && recent.includes(facts));
   return journals.filter((facts) => facts.isLive || isChosen(facts));
 }
@@ -97,7 +99,7 @@ export const findGarbage = Effect.fnUntraced(function* (
       ...(yield* listPaths(store.path("work"), (key) => keys.has(key))),
       ...(yield* listPaths(store.path("damaged"))),
       ...(since === Number.POSITIVE_INFINITY ? yield* listPaths(store.path("jobs")) : []),
-      ...dropped.flatMap(({ run }) => [store.path("live", run), store.path("journals", run)]),
+      ...dropped.flatMap(({ run }) => ["live", "reports", "journals"].map((folder) => store.path(folder, run))),
     ],
   };
   return {

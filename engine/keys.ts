@@ -30,13 +30,13 @@ export function keyName(key: Key): string {
   return `${key.work}-${key.code}`;
 }
 
-function changedNames(before: object, after: object): string[] {
+export function changedNames(before: object, after: object): string[] {
   const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const names = new Set([...now.keys(), ...old.keys()]);
   return [...names].filter((name) => hashValue([old.get(name)]) !== hashValue([now.get(name)]));
 }
 
-function describeValues(before: unknown, after: unknown, path: string): string[] {
+export function describeValues(before: unknown, after: unknown, path: string): string[] {
   if (Predicate.isObject(before) && Predicate.isObject(after)) {
     return changedNames(before, after).flatMap((name) =>
       describeValues(before[name], after[name], path ? `${path}.${name}` : name),

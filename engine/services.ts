@@ -20,6 +20,9 @@ export class Checkpoints extends Context.Service<Checkpoints, { readonly folder:
   "sunto/Checkpoints",
 ) {}
 
+/** A folder for what people watch while a task runs. It is named after the step and its key, and may not exist yet. */
+export class Logs extends Context.Service<Logs, { readonly folder: string }>()("sunto/Logs") {}
+
 /** A folder outside the keyed store, for what cannot be made again. No key, --force or clean-up touches it. */
 export class PageArchive extends Context.Service<PageArchive, { readonly folder: string }>()("sunto/PageArchive") {}
 

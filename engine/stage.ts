@@ -5,7 +5,8 @@ import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import type { Problem } from "../schemas/errors.ts";
 import type { ManyPort, Port, Reader, TablePort, TableReader, TableWriter, Writer } from "./ports.ts";
-import type { Checkpoints, Memo, PageArchive } from "./services.ts";
+import { importPipelineModule } from "./resolution.ts";
+import type { Checkpoints, Logs, Memo, PageArchive } from "./services.ts";
 
 export type Inputs = Readonly<Record<string, Port | ManyPort>>;
 export type Outputs = Readonly<Record<string, Port>>;
@@ -53,7 +54,7 @@ interface Declaration<O extends Outputs, Settings> {
   describe?(counts: Counts, settings: Settings): string | undefined;
 }
 
-export type StageServices = Memo | Checkpoints | PageArchive | Scope.Scope;
+export type StageServices = Memo | Checkpoints | Logs | PageArchive | Scope.Scope;
 
 export interface Stage<I extends Inputs = Inputs, O extends Outputs = Outputs, Settings = unknown>
   extends Declaration<O, Settings> {
@@ -76,7 +77,7 @@ export function defineStage<const I extends Inputs, const O extends Outputs, Set
 
 /** How a worker finds a stage: importing its module defines it. */
 export async function loadStage(module: string, name: string): Promise<Stage> {
-  await import(module);
+  await importPipelineModule(module);
   const stage = defined.get(`${module} ${name}`);
   if (!stage) throw new Error(`Importing ${module} defines no stage named ${name}. Define stages at the top level.`);
   return stage;

@@ -1,7 +1,7 @@
 /** What a run or a plan says of one step. This is the shape that --json prints and that a run's record keeps. */
 import type { Store } from "../artifacts/store.ts";
 import { keyName, keyOf } from "./keys.ts";
-import type { Step } from "./pipeline.ts";
+import { parentsOf, type Step } from "./pipeline.ts";
 import type { Result } from "./results.ts";
 
 export interface ShardCounts {
@@ -19,6 +19,9 @@ export interface StepReport {
   readonly outputs: Readonly<Record<string, { readonly hash: string; readonly rows?: number; readonly path: string }>>;
   readonly notes: readonly string[];
   readonly key?: string;
+  /** The steps that it read, and the names of its inputs from outside the store. */
+  readonly needs?: readonly string[];
+  readonly sources?: readonly string[];
   /** Its outputs were made by other code, and kept by --trust. */
   readonly trusted?: true;
   /** It failed because of the user's files or settings. */
@@ -40,6 +43,8 @@ export function reportStep(store: Store, step: Step, result: Result, shards: Sha
     outputs: Object.fromEntries(outputs),
     notes: described ? [...result.notes, described] : result.notes,
     key: keyName(keyOf(result.ingredients)),
+    needs: parentsOf(step).map(({ id }) => id),
+    sources: Object.keys(step.inputs).filter((name) => "resolve" in step.inputs[name]),
     trusted: result.trusted === undefined ? undefined : true,
   };
 }

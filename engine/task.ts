@@ -1,6 +1,6 @@
 /** A task is one stage, or one shard of it, described in JSON so that any process that sees the store can do it. */
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
@@ -13,7 +13,7 @@ import { factsOf } from "./code.ts";
 import { openFileHashes } from "./file-hashes.ts";
 import type { TableReader } from "./ports.ts";
 import type { Outcome } from "./results.ts";
-import { Checkpoints, type Deadline, Memo, openMemo, PageArchive } from "./services.ts";
+import { Checkpoints, type Deadline, Logs, Memo, openMemo, PageArchive } from "./services.ts";
 import { loadStage, type Stage } from "./stage.ts";
 
 export type TaskInput = { readonly files: readonly string[]; readonly rows: number } | { readonly place: unknown };
@@ -160,6 +160,9 @@ export const performTask = Effect.fnUntraced(function* (
     })
     .pipe(
       Effect.provideService(Checkpoints, { folder: checkpoints, ...deadline }),
+      Effect.provideService(Logs, {
+        folder: store.path("logs", task.id.replace(/[^\p{L}\p{N}=-]/gu, "_"), basename(task.workFolder).slice(28, 37)),
+      }),
       Effect.provideService(PageArchive, { folder: store.path("archive") }),
       Effect.provideService(Memo, openMemo(task.memoFolder, task.trustedMemos, deadline.onSaved)),
       Effect.scoped,

@@ -26,6 +26,8 @@ export interface Session {
   /** Asks for a checkpoint now. */
   readonly isDue?: () => boolean;
   readonly onSaved?: () => void;
+  /** Hears the whole history after each step. */
+  readonly onHistory?: (history: readonly HistoryRow[]) => void;
   readonly onDamage?: () => void;
   /** Hears the size that batches were cut to, for lack of memory. */
   readonly onShrink?: (size: number) => void;
@@ -134,6 +136,7 @@ export const runCourse = Effect.fnUntraced(function* <Item>(session: Session, co
       session.onSaved?.();
       savedAt = performance.now();
     }
+    session.onHistory?.(history);
     session.onProgress?.({ step, steps: schedule.steps, loss });
   }
   if (standing.least === Infinity) yield* saveBest;

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema";
 import * as Struct from "effect/Struct";
 import { CrawlOptions, defaultCrawlOptions } from "../schemas/crawl.ts";
 import { Site } from "../schemas/layout.ts";
-import { Count } from "../schemas/numbers.ts";
+import { Count, Share } from "../schemas/numbers.ts";
 import { Language } from "../schemas/pair.ts";
 import { RougeSettings } from "../schemas/rouge.ts";
 import { defaultSlurm, SlurmSettings } from "../schemas/slurm.ts";
@@ -11,6 +11,7 @@ import { FilterSettings } from "../stages/filter/stage.ts";
 import { DataLocation } from "../stages/ingest/source.ts";
 import { ReadSettings } from "../stages/ingest/stage.ts";
 import { OracleSearch } from "../stages/oracle/search.ts";
+import { OutsideSettings } from "../stages/outside/stage.ts";
 import { Generation } from "../stages/predict/stage.ts";
 import { SplitRule } from "../stages/split/assignment.ts";
 import { Shape } from "../stages/train/scratch.ts";
@@ -76,6 +77,11 @@ export const Config = Schema.Struct({
   seed: Schema.Int,
   datasets: Schema.Record(Schema.String, Dataset),
   models: Schema.Record(Schema.String, Model),
+  /** Other programs' summaries of a test set. `dataset` may be left out where there is one. */
+  predictions: Schema.Record(
+    Schema.String,
+    Schema.Struct({ source: Schema.String, dataset: Schema.optionalKey(Schema.String), ...OutsideSettings.fields }),
+  ),
   /** By language pair, such as es-it. */
   translators: Schema.Record(Schema.String, Schema.Union([Schema.String, partial(ModelOrigin)])),
   /** null follows `asPublished`. */
@@ -101,7 +107,14 @@ export const Config = Schema.Struct({
   }),
   rewriting: Rewriting,
   rouge: Schema.Struct({ ...RougeSettings.fields, resamples: Count }),
-  report: Schema.Struct({ title: Schema.String, note: Schema.NullOr(Schema.String) }),
+  bertScore: Schema.Struct({ enabled: Schema.Boolean, model: Schema.NullOr(Schema.String), layer: Cap }),
+  audit: Schema.Struct({ threshold: Share }),
+  report: Schema.Struct({
+    title: Schema.String,
+    note: Schema.NullOr(Schema.String),
+    examples: Schema.Natural,
+    against: Schema.NullOr(Schema.String),
+  }),
   slurm: SlurmSettings,
 });
 export type Config = typeof Config.Type & {
@@ -114,6 +127,7 @@ export const defaults: Config = {
   seed: 42,
   datasets: {},
   models: {},
+  predictions: {},
   translators: {},
   translate: { unit: null, flagged: null },
   sites: {
@@ -164,6 +178,8 @@ export const defaults: Config = {
   },
   rewriting: paperRewriting,
   rouge: { dialect: "rouge-score", stem: true, resamples: 1000 },
-  report: { title: "Sunto report", note: null },
+  bertScore: { enabled: false, model: null, layer: null },
+  audit: { threshold: 0.8 },
+  report: { title: "Sunto report", note: null, examples: 40, against: null },
   slurm: defaultSlurm,
 };

@@ -5,6 +5,7 @@ import type { Pair, SplitName } from "../schemas/pair.ts";
 import { evaluate } from "../stages/evaluate/stage.ts";
 import { predict } from "../stages/predict/stage.ts";
 import { subset } from "../stages/subset/stage.ts";
+import { takeOutside } from "./analysis.ts";
 import { runBaselines, runOracles } from "./baselines.ts";
 import type { Config, ModelConfig } from "./config.ts";
 import { findTrainingSet } from "./landro/counterparts.ts";
@@ -85,6 +86,7 @@ export function runGrid(corpora: readonly Corpus[], reach: Reach, translators: T
       const model = requireWeights(name, prepareModel(name, options, config));
       return corpora.map((corpus) => pivot({ name, options, model, through }, corpus));
     }),
+    ...corpora.flatMap((corpus) => takeOutside(corpus, config)),
     ...corpora.flatMap((corpus) => runOracles(corpus, config)),
   ];
 }
@@ -99,6 +101,7 @@ export function scoreCells(
     const [stage, ...rest] = cell.predictions.step.id.split(":");
     const subjects = [...(other ? [other.name] : []), ...(cell.model === undefined ? [stage] : []), ...rest];
     const settings = { ...config.rouge, ...other?.rouge, seed: config.seed, splitSentences: !cell.unsplit };
-    return { ...cell, scores: step(evaluate, subjects, cell, settings).outputs.scores };
+    const { scores, pairs } = step(evaluate, subjects, cell, settings).outputs;
+    return { ...cell, scores, pairScores: pairs };
   });
 }

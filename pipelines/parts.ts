@@ -1,22 +1,27 @@
 /** What the pipelines' recipes hand to each other. */
 import type { Output } from "../engine/pipeline.ts";
 import type { TablePort } from "../engine/ports.ts";
-import type { Pair, SplitName } from "../schemas/pair.ts";
-import type { Prediction, Score } from "../schemas/prediction.ts";
-import type { DatasetSummary, Tally, TrainingPoint } from "../schemas/statistics.ts";
+import type { Fingerprint, Pair, SplitName } from "../schemas/pair.ts";
+import type { PairScores, Prediction, Score } from "../schemas/prediction.ts";
+import type { DatasetSummary, Distribution, DropExample, Tally, TrainingPoint } from "../schemas/statistics.ts";
 
 export type Table<Row> = Output<TablePort<Row>>;
 
 export interface Corpus {
   readonly name: string;
+  /** In a sweep, the dataset that this is a version of. */
+  readonly origin?: string;
   readonly testOnly: boolean;
   /** Unknown where each row has its own. */
   readonly language: string | undefined;
   readonly splits: Readonly<Record<SplitName, Table<Pair>>>;
+  readonly fingerprints: Table<Fingerprint>;
   readonly figures: {
     readonly summary: Table<DatasetSummary>;
     readonly topics: Table<Tally>;
     readonly drops: Table<Tally>;
+    readonly dropExamples: Table<DropExample>;
+    readonly distributions: Table<Distribution>;
   };
 }
 
@@ -36,4 +41,13 @@ export interface Cell {
 
 export interface ScoredCell extends Cell {
   readonly scores: Table<Score>;
+  readonly pairScores: Table<PairScores>;
+  /** In a sweep over seeds, its name without the seed. */
+  readonly family?: string;
+}
+
+/** A step may be made only once, however many others read it. */
+export function once<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const made = new Map<Key, Value>();
+  return (key) => made.get(key) ?? (made.set(key, make(key)).get(key) as Value);
 }

@@ -5,30 +5,33 @@ import { rewriter } from "../stages/abstractor/rewriter.ts";
 import { baseline } from "../stages/baseline/stage.ts";
 import { evaluate } from "../stages/evaluate/stage.ts";
 import type { Quote } from "../stages/report/published.ts";
+import { takeOutside } from "./analysis.ts";
 import { findCorpus, listSkipped, withProtocols } from "./bae/corpora.ts";
 import { boundFigures, rewardFigures, systemFigures } from "./bae/figures.ts";
-import { once, openTest } from "./bae/testing.ts";
+import { openTest } from "./bae/testing.ts";
 import { type Systems, trainSystems } from "./bae/training.ts";
 import type { Config } from "./config.ts";
 import { buildCorpora, keepUsed } from "./datasets.ts";
 import { capRows } from "./grid.ts";
-import type { Corpus, Table } from "./parts.ts";
+import { type Cell, type Corpus, once, type Table } from "./parts.ts";
 import { type Contents, reportOn, type ScoreTable } from "./report.ts";
 import { createTranslators } from "./translators.ts";
 
 type Rows = Record<string, Table<Prediction>>;
 
 /** Tables 1, 3 and 4. On NYT50 and DUC-2002 it is Table 6 or 7, and nothing is reranked. */
-function tabulate(systems: Systems, test: Corpus, config: Config): ScoreTable[] {
+function tabulate(systems: Systems, test: Corpus, outside: readonly Cell[], config: Config): ScoreTable[] {
   const { corpus, ext, extRl, absRl } = systems;
   const { extract, block, abstract, rerank, bound } = openTest(systems, test, config);
   const [paper, names] = [findCorpus(test.name), [...new Set([corpus.name, test.name])]];
   const limitedRecall = paper === "NYT50";
   const dialect = config.rewriting.dialect ?? (test.language === "en" ? "perl" : "unicode");
   const scoring = { ...config.rouge, dialect, limitedRecall, seed: config.seed, splitSentences: true };
+  // An outside system may stand in several tables, and in Landro et al.'s too.
+  const nameSubjects = ({ step }: Table<Prediction>): string[] =>
+    step.id.replace(/^outside:/, `rewriting:${corpus.name}:`).split(":");
   const score = once(
-    (predictions: Table<Prediction>) =>
-      step(evaluate, predictions.step.id.split(":"), { predictions }, scoring).outputs.scores,
+    (predictions: Table<Prediction>) => step(evaluate, nameSubjects(predictions), { predictions }, scoring).outputs,
   );
   const table = (about: string, rows: Rows, published?: Quote): ScoreTable => ({
     title: `${about} on ${test.name}${test === corpus ? "" : `, trained on ${corpus.name}`}, ${limitedRecall ? "limited-length recall" : "F1"}`,
@@ -36,7 +39,9 @@ function tabulate(systems: Systems, test: Corpus, config: Config): ScoreTable[] 
       system,
       test: test.name,
       predictions,
-      scores: score(predictions),
+      trainedOn: corpus.name,
+      scores: score(predictions).scores,
+      pairScores: score(predictions).pairs,
     })),
     published,
     averaged: limitedRecall ? "recall" : "f",
@@ -53,6 +58,7 @@ function tabulate(systems: Systems, test: Corpus, config: Config): ScoreTable[] 
     ...(reranks && { "ext + abs + rerank": rerank(ext) }),
     "ext + abs + RL": abstract(agent),
     ...(reranks && { "ext + abs + RL + rerank": rerank(agent) }),
+    ...Object.fromEntries(outside.map(({ system, predictions }) => [system, predictions])),
   };
   const first = table("Sentence rewriting", main, paper && systemFigures[paper]);
   if (!reranks || test !== corpus) return [first];
@@ -80,7 +86,9 @@ export function runRewriting(corpora: readonly Corpus[], config: Config): Conten
   const meets = ({ corpus }: Systems, test: Corpus): boolean =>
     test === corpus || (test.testOnly && (!test.language || !corpus.language || test.language === corpus.language));
   const tables = corpora.flatMap((test) =>
-    trained.filter((systems) => meets(systems, test)).flatMap((systems) => tabulate(systems, test, config)),
+    trained
+      .filter((systems) => meets(systems, test))
+      .flatMap((systems) => tabulate(systems, test, takeOutside(test, config), config)),
   );
   const untested = corpora.filter((test) => !trained.some((systems) => meets(systems, test)));
 

@@ -1,5 +1,6 @@
 /** The rows of a dataset: an article with its summary, kept or rejected. */
 import * as Schema from "effect/Schema";
+import { Int32s } from "./columns.ts";
 
 /** An ISO 639 code, the shortest that the language has: "ita" would silently lose Italian's stemmer. */
 export const Language = Schema.String.check(
@@ -45,3 +46,24 @@ export type Assignment = typeof Assignment.Type;
 
 /** The pairs' ids in the order in which they were read, which shards do not keep. */
 export const RowOrder = Schema.Struct({ pair: Schema.String });
+
+/** What rows are compared by, to find repeats and near duplicates. */
+export const Fingerprint = Schema.Struct({
+  id: Schema.String,
+  date: Pair.fields.date,
+  split: Pair.fields.split,
+  /** Equal for rows with the same article and summary. */
+  content: Schema.String,
+  /** The article's MinHash signature. */
+  signature: Int32s,
+});
+export type Fingerprint = typeof Fingerprint.Type;
+
+/** A test pair whose article nearly duplicates one in the training set of `dataset`. */
+export const Leak = Schema.Struct({
+  id: Schema.String,
+  dataset: Schema.String,
+  trainingId: Schema.String,
+  similarity: Schema.Finite,
+});
+export type Leak = typeof Leak.Type;

@@ -36,3 +36,31 @@ export const Score = Schema.Struct({
   signature: Schema.String,
 });
 export type Score = typeof Score.Type;
+
+/** F1, or limited-length recall, from 0 to 100. */
+export const PairScores = Schema.Struct({
+  id: Schema.String,
+  rouge1: Schema.Finite,
+  rouge2: Schema.Finite,
+  rougeL: Schema.Finite,
+  rougeLsum: Schema.Finite,
+});
+export type PairScores = typeof PairScores.Type;
+
+/** Means over a test set, from 0 to 100. */
+export const BertScore = Schema.Struct({
+  precision: Schema.Finite,
+  recall: Schema.Finite,
+  f: Schema.Finite,
+  signature: Schema.String,
+});
+export type BertScore = typeof BertScore.Type;
+
+/** How many numbers and names a system's summaries have, and how many of them their articles lack. */
+export const Grounding = Schema.Struct({
+  numbers: Schema.Int,
+  lackingNumbers: Schema.Int,
+  names: Schema.Int,
+  lackingNames: Schema.Int,
+});
+export type Grounding = typeof Grounding.Type;

@@ -1,5 +1,6 @@
 /** What is measured of a dataset and of a training run. */
 import * as Schema from "effect/Schema";
+import { Rejected } from "./pair.ts";
 
 const Mean = Schema.NullOr(Schema.Finite);
 
@@ -33,6 +34,14 @@ export type DatasetSummary = typeof DatasetSummary.Type;
 /** How many rows have a topic, or were dropped for a reason. */
 export const Tally = Schema.Struct({ name: Schema.String, rows: Schema.Int });
 export type Tally = typeof Tally.Type;
+
+/** How many pairs have a value of a measure, cut to three significant digits. */
+export const Distribution = Schema.Struct({ measure: Schema.String, value: Schema.Finite, rows: Schema.Int });
+export type Distribution = typeof Distribution.Type;
+
+/** A dropped row, with its texts cut short. */
+export const DropExample = Rejected;
+export type DropExample = Rejected;
 
 export const TrainingPoint = Schema.Struct({
   step: Schema.Int,

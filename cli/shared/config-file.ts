@@ -41,6 +41,7 @@ export function anchorPaths(settings: Settings, base: string): Settings {
       dataset.files = Object.fromEntries(Object.entries(dataset.files).map(([split, path]) => [split, anchor(path)]));
     }
   }
+  for (const system of entriesOf(settings.predictions)) if ("source" in system) system.source = anchor(system.source);
   const anchorModel = (source: unknown): unknown =>
     typeof source === "string" && existsSync(resolvePath(base, source)) ? anchor(source) : source;
   const abstractors = entriesOf([settings.rewriting]).map(({ abstractor }) => abstractor);
@@ -48,6 +49,7 @@ export function anchorPaths(settings: Settings, base: string): Settings {
     if ("source" in model) model.source = anchorModel(model.source);
     if ("trainOn" in model) model.trainOn = anchor(model.trainOn);
   }
+  for (const scorer of entriesOf([settings.bertScore])) if ("model" in scorer) scorer.model = anchorModel(scorer.model);
   for (const rewriting of entriesOf([settings.rewriting])) {
     if ("encoder" in rewriting) rewriting.encoder = anchorModel(rewriting.encoder);
     if (Predicate.isObject(rewriting.encoders)) rewriting.encoders = Record.map(rewriting.encoders, anchorModel);

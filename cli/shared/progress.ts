@@ -13,6 +13,16 @@ export function formatSeconds(seconds: number): string {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+export function countStatuses(stages: readonly StepReport[]): string {
+  const groups = Map.groupBy(stages, (stage) => stage.status);
+  const count = (status: StepReport["status"]): string => `${groups.get(status)?.length ?? 0} ${status}`;
+  return [
+    count("ran"),
+    count("cached"),
+    ...(["failed", "skipped"] as const).filter((s) => groups.has(s)).map(count),
+  ].join(", ");
+}
+
 interface Display extends RunObserver {
   /** Writes a result to standard output, above the live lines. */
   print(text: string): void;

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type * as Effect from "effect/Effect";
 import type { Pipeline } from "../../engine/pipeline.ts";
+import { importPipelineModule } from "../../engine/resolution.ts";
 import { type Selection, selectSteps } from "../../engine/selection.ts";
 import type { Config } from "../../pipelines/config.ts";
 import type { ProfileName } from "../../pipelines/profiles.ts";
@@ -14,6 +15,8 @@ import type { PipelineFlags } from "./flags.ts";
 export interface Request {
   readonly profile: ProfileName;
   readonly config: Config;
+  /** For the run's record. */
+  readonly settings: object;
   readonly pipeline: Pipeline;
   readonly selection: Selection;
 }
@@ -22,7 +25,7 @@ export interface Request {
 async function importPipeline(file: string, config: Config): Promise<Pipeline> {
   if (!existsSync(file)) throw new InputError({ message: `There is no pipeline file at ${file}.` });
   try {
-    const { default: exported } = await import(pathToFileURL(resolve(file)).href);
+    const { default: exported } = await importPipelineModule(pathToFileURL(resolve(file)).href);
     const pipeline = typeof exported === "function" ? exported(config) : exported;
     if (Array.isArray(pipeline?.steps)) return pipeline;
   } catch (cause) {
@@ -42,8 +45,13 @@ export function readRequest(flags: PipelineFlags): Effect.Effect<Request, Proble
   return attempt(async () => {
     // The settings bring in every stage, which other commands have no need of.
     const { resolveSettings } = await import("./settings.ts");
-    const { profile, config } = await resolveSettings(flags);
-    const pipeline = await findPipeline(flags.pipeline, config);
-    return { profile, config, pipeline, selection: selectSteps(pipeline, flags) };
+    const { sweep } = await import("../../pipelines/sweep.ts");
+    const { profile, config, settings, variants } = await resolveSettings(flags);
+    const built = variants.map(async (each) => ({
+      ...each,
+      pipeline: await findPipeline(flags.pipeline, each.config),
+    }));
+    const pipeline = sweep(await Promise.all(built), config);
+    return { profile, config, settings, pipeline, selection: selectSteps(pipeline, flags) };
   });
 }

@@ -13,6 +13,7 @@ import { suggest } from "../../schemas/suggestions.ts";
 import { anchorPaths, parseYaml, readConfigFile, type Settings } from "./config-file.ts";
 import type { PipelineFlags } from "./flags.ts";
 import { alternativesOf, checkNames, findSetting } from "./setting-paths.ts";
+import { expandSweeps } from "./sweeps.ts";
 
 /** The two lists, and the settings that say where one of their members comes from. */
 const origins = { datasets: ["source", "files", "site"], models: ["source", "scratch"] } as const;
@@ -111,7 +112,26 @@ function decode(settings: Settings): typeof Config.Type {
 
 type SettingFlags = Pick<PipelineFlags, "config" | "set"> & Partial<PipelineFlags>;
 
-export async function resolveSettings(flags: SettingFlags): Promise<{ profile: ProfileName; config: Config }> {
+interface Resolved {
+  readonly profile: ProfileName;
+  /** As given, with the lists of a sweep. */
+  readonly settings: Settings;
+  readonly variants: readonly { readonly labels: readonly string[]; readonly config: Config }[];
+  /** The first variant's. */
+  readonly config: Config;
+}
+
+function checkPredictions({ predictions, datasets }: Config): void {
+  const names = Object.keys(datasets);
+  for (const [name, { dataset }] of Object.entries(predictions)) {
+    if (dataset === undefined ? names.length === 1 : names.includes(dataset)) continue;
+    throw new InputError({
+      message: `Set predictions.${name}.dataset to the one that it summarizes: ${names.join(", ")}.`,
+    });
+  }
+}
+
+export async function resolveSettings(flags: SettingFlags): Promise<Resolved> {
   const file = flags.config === undefined ? {} : await readConfigFile(flags.config);
   checkNames(Config.ast, file, flags.config ?? "");
   const { data = [], crawl = [], model = [], refresh = false } = flags;
@@ -144,5 +164,11 @@ export async function resolveSettings(flags: SettingFlags): Promise<{ profile: P
   const base = merge(defaults, { ...profiles[profile], ...Object.fromEntries(replaced.map((list) => [list, {}])) });
   const settings = merge(withoutRenewed(base as Settings, own), own) as Settings;
   for (const list of lists) settings[list] = checkMembers(list, settings[list]);
-  return { profile, config: { ...decode(settings), live: { datasets: Object.keys(datasets), refresh } } };
+  const live = { datasets: Object.keys(datasets), refresh };
+  const variants = expandSweeps(Config.ast, { ...settings, live: undefined }).map(({ labels, settings }) => ({
+    labels,
+    config: { ...decode(settings), live },
+  }));
+  checkPredictions(variants[0].config);
+  return { profile, settings, variants, config: variants[0].config };
 }

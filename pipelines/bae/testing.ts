@@ -7,13 +7,8 @@ import { segment } from "../../stages/extractor/segment.ts";
 import { select } from "../../stages/extractor/select.ts";
 import { bound } from "../../stages/oracle/bound.ts";
 import type { Config } from "../config.ts";
-import type { Corpus, Table } from "../parts.ts";
+import { type Corpus, once, type Table } from "../parts.ts";
 import type { Extractor, Systems } from "./training.ts";
-
-export function once<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const made = new Map<Key, Value>();
-  return (key) => made.get(key) ?? (made.set(key, make(key)).get(key) as Value);
-}
 
 export function openTest({ corpus, base, abstractor, ext }: Systems, test: Corpus, { rewriting, baselines }: Config) {
   const names = test === corpus ? [test.name] : [corpus.name, test.name];

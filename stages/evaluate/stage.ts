@@ -5,21 +5,12 @@ import * as Schema from "effect/Schema";
 import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { Count } from "../../schemas/numbers.ts";
-import { Prediction, Score } from "../../schemas/prediction.ts";
+import { PairScores, Prediction, Score } from "../../schemas/prediction.ts";
 import { RougeSettings } from "../../schemas/rouge.ts";
 import { commonestLanguage } from "../../text/commonest-language.ts";
 import { createScorer, metrics, rougeSignature, summarizeScores } from "../../text/rouge.ts";
 import { words } from "../../text/statistics.ts";
 import { summaryLines } from "../../text/summary-lines.ts";
-
-/** F1, or limited-length recall, from 0 to 100. */
-const PairScores = Schema.Struct({
-  id: Schema.String,
-  rouge1: Schema.Finite,
-  rouge2: Schema.Finite,
-  rougeL: Schema.Finite,
-  rougeLsum: Schema.Finite,
-});
 
 const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 

@@ -10,7 +10,7 @@ import { attempt, InputError, type Problem } from "../../schemas/errors.ts";
 import { splitNames } from "../../schemas/pair.ts";
 import { type DataFile, findDataFiles, findFormat } from "./files.ts";
 import { downloadDataset, parseHubSource } from "./hub.ts";
-import { DataFiles, type DataPlace } from "./stage.ts";
+import { DataFiles, type DataPlace } from "./ports.ts";
 
 const Paths = Schema.optionalKey(Schema.Union([Schema.String, Schema.Array(Schema.String)]));
 

@@ -3,21 +3,13 @@
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
-import { files, table } from "../../engine/ports.ts";
+import { table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { toProblem } from "../../schemas/errors.ts";
 import { Language, Pair, Rejected, RowOrder } from "../../schemas/pair.ts";
 import { plural } from "../../text/plural.ts";
-import type { DataFile } from "./files.ts";
 import { readPairs } from "./pairs.ts";
-
-export interface DataPlace {
-  /** Its name, for the settings that messages suggest. */
-  readonly dataset: string;
-  readonly files: readonly DataFile[];
-}
-
-export const DataFiles = files<"data", DataPlace>("data");
+import { DataFiles } from "./ports.ts";
 
 const Name = Schema.optionalKey(Schema.String);
 

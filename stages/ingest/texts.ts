@@ -4,7 +4,7 @@ import type * as Effect from "effect/Effect";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 import { type FileRecord, foldName, readCell, toText } from "./cells.ts";
 import { findColumn, type Layout, listColumns, type Part, requireColumn, usualNames } from "./columns.ts";
-import { countLineBreaks, readWholeText, refuse } from "./decoding.ts";
+import { countLineBreaks, type Decoding, readWholeText, refuse } from "./decoding.ts";
 import { type DataFile, findFormat, isFolder, listDataFiles } from "./files.ts";
 import { itemColumn } from "./json.ts";
 import { isMlsumTable } from "./mlsum.ts";
@@ -13,7 +13,7 @@ import { readRecords } from "./records.ts";
 export type TextRole = "prediction" | "reference" | "source";
 /** `texts` has several items only for multiple references. */
 export type TextRow = { readonly id: string | null; readonly texts: string[] };
-export type TextOptions = { readonly column?: string; readonly encoding?: string };
+export type TextOptions = Decoding & { readonly column?: string; readonly columnFlag?: string };
 
 // One system's output can be scored against another's, so each side falls back on the other's column.
 const parts: Record<TextRole, Part[]> = {
@@ -63,13 +63,17 @@ async function readLines(file: DataFile, options: TextOptions): Promise<TextRow[
   return lines.map((line) => ({ id: null, texts: [line.trim().normalize("NFC")] }));
 }
 
-async function readTable(file: DataFile, role: TextRole, { column, encoding }: TextOptions): Promise<TextRow[]> {
+async function readTable(
+  file: DataFile,
+  role: TextRole,
+  { column, columnFlag, ...decoding }: TextOptions,
+): Promise<TextRow[]> {
   const usual = [...parts[role].flatMap((part) => usualNames[part]), ...plurals, ...numbered, ...usualNames.source];
   const wanted = [...(column === undefined ? usual : [foldName(column)]), ...usualNames.id];
   const rows: TextRow[] = [];
   let chosen: { id?: string; texts: string[] } | undefined;
-  for await (const records of readRecords(file, { encoding, wanted })) {
-    const layout: Layout = { file, found: listColumns(records), nameFlag: () => `${columnFlags[role]} ` };
+  for await (const records of readRecords(file, { ...decoding, wanted })) {
+    const layout: Layout = { file, found: listColumns(records), nameFlag: () => columnFlag ?? `${columnFlags[role]} ` };
     chosen ??= { id: findColumn(layout, "id"), texts: chooseColumns(layout, role, column) };
     for (const record of records) {
       rows.push({ id: readCell(file, record, chosen.id) || null, texts: readRow(file, record, role, chosen.texts) });

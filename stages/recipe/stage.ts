@@ -16,8 +16,8 @@ import { plural } from "../../text/plural.ts";
 import { foldName } from "../ingest/cells.ts";
 import { refuse } from "../ingest/decoding.ts";
 import type { DataFile } from "../ingest/files.ts";
+import { DataFiles } from "../ingest/ports.ts";
 import { readRecords } from "../ingest/records.ts";
-import { DataFiles } from "../ingest/stage.ts";
 import { compileSite, normaliseUrl } from "../scrape/urls.ts";
 
 const Settings = Schema.Struct({

@@ -1,52 +1,26 @@
-/** A report as data, and as HTML, Markdown and plain text. Every string is escaped here, so users' text stays text. */
+/** A report as data, and as Markdown, LaTeX, CSV and plain text. Every string is escaped here, so users' text stays text. */
 import { alignColumns } from "../../text/columns.ts";
+import { guardFormula } from "../ingest/csv-cells.ts";
+import type { Html } from "./markup.ts";
 
 export interface Section {
   readonly title: string;
   /** The first row is the header. The first column holds names, and the others figures. It may be empty. */
   readonly table: readonly (readonly string[])[];
   readonly notes: readonly string[];
+  /** The stage behind each row. */
+  readonly stages?: readonly string[];
+  /** The rest are for the page alone. A figure stands above its table, and folds it away. */
+  readonly figure?: Html;
+  readonly folded?: boolean;
+  /** For each row's figures, from 0 to 1. */
+  readonly shades?: readonly (readonly (number | null)[])[];
 }
 
 export interface Document {
   readonly title: string;
   readonly notes: readonly string[];
   readonly sections: readonly Section[];
-}
-
-const style = `
-:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
-body { max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
-h2 { margin-top: 2.5rem; font-size: 1.2rem; }
-div { overflow-x: auto; }
-table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums; }
-thead { border-bottom: 1px solid; }
-th, td { padding: 0.3rem 0.8rem; text-align: right; white-space: nowrap; }
-th:first-child, td:first-child { text-align: left; }
-tbody tr:nth-child(even) { background: #8881; }
-section p { font-size: 0.85rem; opacity: 0.8; overflow-wrap: anywhere; }`;
-
-export function renderHtml({ title, notes, sections }: Document): string {
-  const tag = (name: string) => (text: string) =>
-    `<${name}>${text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)}</${name}>`;
-  const row = (name: string) => (cells: readonly string[]) => `<tr>${cells.map(tag(name)).join("")}</tr>`;
-  const section = ({ title, table: [header, ...body], notes }: Section): string[] => [
-    `<section>${tag("h2")(title)}`,
-    ...(header
-      ? [`<div><table><thead>${row("th")(header)}</thead><tbody>`, ...body.map(row("td")), "</tbody></table></div>"]
-      : []),
-    ...notes.map(tag("p")),
-    "</section>",
-  ];
-  return [
-    '<!doctype html><html lang="en"><meta charset="utf-8">',
-    '<meta name="viewport" content="width=device-width, initial-scale=1">',
-    `${tag("title")(title)}<style>${style}</style>`,
-    tag("h1")(title),
-    ...notes.map(tag("p")),
-    ...sections.flatMap(section),
-    "</html>\n",
-  ].join("\n");
 }
 
 export function renderMarkdown({ title, notes, sections }: Document): string {
@@ -58,6 +32,52 @@ export function renderMarkdown({ title, notes, sections }: Document): string {
     ...notes.map(plain),
   ];
   return `${[`# ${plain(title)}`, ...notes.map(plain), ...sections.flatMap(section)].join("\n\n")}\n`;
+}
+
+// Brackets are among them because a row that begins with one would become an argument of the rule or break before it.
+const texNames: Readonly<Record<string, string>> = {
+  "\\": "\\textbackslash{}",
+  "~": "\\textasciitilde{}",
+  "^": "\\textasciicircum{}",
+  "<": "\\textless{}",
+  ">": "\\textgreater{}",
+  "|": "\\textbar{}",
+  "[": "{[}",
+  "*": "{*}",
+  "–": "--",
+  "±": "$\\pm$",
+  "≥": "$\\geq$",
+  "→": "$\\rightarrow$",
+};
+
+export function renderLatex({ sections }: Document): string {
+  const plain = (text: string): string =>
+    text.replace(/\s+/g, " ").replace(/[\\~^<>|[*–±≥→{}$&#_%]/g, (sign) => texNames[sign] ?? `\\${sign}`);
+  const row = (cells: readonly string[]): string => `${cells.map(plain).join(" & ")} \\\\`;
+  const section = ({ title, table: [header, ...body], notes }: Section): string[] => [
+    "",
+    ...notes.map((note) => `% ${note.replace(/\s+/g, " ")}`),
+    "\\begin{table*}\n\\centering\\small",
+    `\\begin{tabular}{l${"r".repeat(header.length - 1)}}`,
+    ...["\\toprule", row(header), "\\midrule", ...body.map(row), "\\bottomrule"],
+    `\\end{tabular}\n\\caption{${plain(title)}}\n\\end{table*}`,
+  ];
+  return `${["% Needs \\usepackage{booktabs}.", ...sections.filter(({ table }) => table.length > 0).flatMap(section)].join("\n")}\n`;
+}
+
+/** A row for each figure, so that any number of tables make one frame. */
+export function renderCsv({ sections }: Document): string {
+  const quote = (text: string): string => `"${guardFormula(text).replaceAll('"', '""')}"`;
+  const rows = sections.flatMap(({ title, table: [header, ...body], stages }) =>
+    body.flatMap(([name, ...cells], row) =>
+      cells.map((cell, column) => {
+        const [, value, low, high] = /^\+?(-?[\d,.]+)%?(?: \((-?[\d.]+)–(-?[\d.]+)\))?/.exec(cell) ?? [];
+        const names = [title, name, header[column + 1]].map(quote);
+        return [...names, value?.replaceAll(",", ""), low, high, quote(cell), quote(stages?.[row] ?? "")].join(",");
+      }),
+    ),
+  );
+  return `\uFEFF${["table,row,column,value,low,high,printed,stage", ...rows].join("\n")}\n`;
 }
 
 export function renderText({ notes, sections }: Omit<Document, "title">): string {

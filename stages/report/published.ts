@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema";
 import type { Score } from "../../schemas/prediction.ts";
 import type { DatasetSummary } from "../../schemas/statistics.ts";
 import type { Section } from "./document.ts";
-import { fixed, whole } from "./numbers.ts";
+import { fixed, signed, whole } from "./numbers.ts";
 
 const Lines = Schema.Array(Schema.String);
 
@@ -60,9 +60,7 @@ export function tabulateComparison(
   const [like, unlike] = [judged.filter(({ reasons }) => !reasons), judged.filter(({ reasons }) => reasons)];
   const body = like.map(({ name, ours, published }) => [
     name,
-    ...ours.map(({ f }, i) =>
-      i < published.length ? `${f < published[i] ? "" : "+"}${fixed(f - published[i])}` : fixed(null),
-    ),
+    ...ours.map(({ f }, i) => (i < published.length ? signed(f - published[i]) : fixed(null))),
   ]);
   const notes = [...Map.groupBy(unlike, ({ reasons }) => reasons)].map(
     ([reasons, group]) => `Not compared, since ${reasons}: ${group.map(({ name }) => name).join("; ")}.`,

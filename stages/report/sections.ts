@@ -3,6 +3,7 @@ import type { Score } from "../../schemas/prediction.ts";
 import type { DatasetSummary, Tally } from "../../schemas/statistics.ts";
 import type { Section } from "./document.ts";
 import { fixed, percent, whole } from "./numbers.ts";
+import type { System } from "./systems.ts";
 
 /** Rows under the name that the report shows for them. */
 export type Named<Row> = readonly (readonly [name: string, rows: readonly Row[]])[];
@@ -10,11 +11,11 @@ export type Named<Row> = readonly (readonly [name: string, rows: readonly Row[]]
 /** With `averaged`, ROUGE-L is the summary-level one alone, and the three metrics' mean follows. */
 export function tabulateScores(
   title: string,
-  systems: Named<Score>,
+  systems: readonly System[],
   intervals: boolean,
   averaged?: "f" | "recall",
 ): Section {
-  const scored = systems.filter(([, scores]) => scores.length > 0);
+  const scored = systems.filter(({ scores }) => scores.length > 0);
   const cell = (score: Score): string =>
     fixed(score[averaged ?? "f"]) + (intervals ? ` (${fixed(score.low, 1)}–${fixed(score.high, 1)})` : "");
   const listCells = (scores: readonly Score[]): string[] => {
@@ -22,9 +23,9 @@ export function tabulateScores(
     if (!averaged) return [...scores.map(cell), fixed(words, 1), fixed(tokens, 1)];
     return [...three.map(cell), fixed(three.reduce((sum, score) => sum + score[averaged] / 3, 0)), fixed(words, 1)];
   };
-  const signatures = new Set(scored.map(([, [first]]) => first.signature));
+  const signatures = new Set(scored.map(({ scores }) => scores[0].signature));
   return {
-    title: `${title}: ${whole(scored[0]?.[1][0].pairs ?? 0)} test pairs`,
+    title: `${title}: ${whole(scored[0]?.scores[0].pairs ?? 0)} test pairs`,
     table: [
       [
         "System",
@@ -33,8 +34,9 @@ export function tabulateScores(
         "ROUGE-L",
         ...(averaged ? ["R-AVG", "Words"] : ["ROUGE-Lsum", "Words", "Tokens"]),
       ],
-      ...scored.map(([name, scores]) => [name, ...listCells(scores)]),
+      ...scored.map(({ name, scores }) => [name, ...listCells(scores)]),
     ],
+    stages: scored.map(({ stage }) => stage),
     notes: [
       ...(intervals ? ["In brackets: 95% bootstrap intervals. Oracles see the reference."] : []),
       ...(intervals && averaged ? ["ROUGE-L is the summary-level one, which rouge-score calls ROUGE-Lsum."] : []),

@@ -1,4 +1,4 @@
-/** Writes report.html and report.md, and summary.txt with the main tables for the terminal. */
+/** Writes report.html, report.md, the tables as report.json, and summary.txt with the main ones for the terminal. */
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
@@ -6,20 +6,31 @@ import * as Schema from "effect/Schema";
 import { files, many, type TableReader, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
-import { Score } from "../../schemas/prediction.ts";
+import { Leak, Pair } from "../../schemas/pair.ts";
 import { ReinforcementPoint } from "../../schemas/rewriting.ts";
-import { DatasetSummary, Tally, TrainingPoint } from "../../schemas/statistics.ts";
-import { renderHtml, renderMarkdown, renderText, type Section } from "./document.ts";
+import { DatasetSummary, Distribution, DropExample, Tally, TrainingPoint } from "../../schemas/statistics.ts";
+import {
+  tabulateClean,
+  tabulateLeaks,
+  tabulateMeasures,
+  tabulateSeeds,
+  tabulateSignificance,
+  tabulateTransfer,
+} from "./analysis.ts";
+import { pictureDataset } from "./datasets.ts";
+import { renderMarkdown, renderText, type Section } from "./document.ts";
+import { chooseExamples, renderBrowser } from "./examples.ts";
+import { renderHtml } from "./page.ts";
 import { Comparison, Quote, tabulateComparison, tabulateQuote } from "./published.ts";
 import { type Named, tabulateDatasets, tabulateScores, tabulateTallies } from "./sections.ts";
+import { readSystem, type System, SystemRow, systemInputs } from "./systems.ts";
 import { tabulateRewards, tabulateTraining } from "./training.ts";
 
 const ScoreTable = Schema.Struct({
   title: Schema.String,
-  /** `scores` is a member of the input of that name. */
-  rows: Schema.Array(Schema.Struct({ name: Schema.String, scores: Schema.String })),
+  rows: Schema.Array(SystemRow),
   published: Schema.optional(Quote),
-  /** Left out of the terminal's summary. */
+  /** A second view of another table: it is folded, and left out of the terminal's summary. */
   reportOnly: Schema.optional(Schema.Boolean),
   /** Asks for the columns of Bae et al., in this measure. */
   averaged: Schema.optional(Schema.Literals(["f", "recall"])),
@@ -27,23 +38,27 @@ const ScoreTable = Schema.Struct({
 
 function readNamed<Row>(
   readers: Readonly<Record<string, TableReader<Row>>>,
-  names = Object.keys(readers).sort(),
+  names: readonly string[] = Object.keys(readers).sort(),
 ): Effect.Effect<Named<Row>, Problem> {
   return Effect.forEach(names, (name) => Effect.map(readers[name].all, (rows) => [name, rows] as const));
 }
 
-const quoted = (quote: Quote | undefined): Section[] => (quote ? [tabulateQuote(quote)] : []);
+const quoted = (quote: Quote | undefined): Section[] => (quote ? [{ ...tabulateQuote(quote), folded: true }] : []);
 
 export const report = defineStage({
   name: "report",
   module: import.meta.url,
   inputs: {
-    /** These three by dataset. */
+    ...systemInputs,
+    /** These by dataset. */
     summaries: many(table(DatasetSummary)),
     topics: many(table(Tally)),
     drops: many(table(Tally)),
-    scores: many(table(Score)),
-    /** By system. */
+    dropExamples: many(table(DropExample)),
+    distributions: many(table(Distribution)),
+    leaks: many(table(Leak)),
+    tests: many(table(Pair)),
+    /** These by system. */
     histories: many(table(TrainingPoint)),
     rewards: many(table(ReinforcementPoint)),
   },
@@ -58,39 +73,101 @@ export const report = defineStage({
     /** A paper's own figures, to follow ours. */
     statistics: Schema.optional(Quote),
     topics: Schema.optional(Quote),
+    examples: Schema.Natural,
+    against: Schema.NullOr(Schema.String),
+    resamples: Schema.Int,
+    seed: Schema.Int,
   }),
+  resources: { memory: (bytes) => 6 * Object.values(bytes).reduce((sum, size) => sum + size, 0) },
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings }) {
-    const { title, notes, tables } = settings;
-    const datasets = [...settings.datasets];
-    const scores = new Map(yield* readNamed(inputs.scores));
-    const summaries = yield* readNamed(inputs.summaries, datasets);
-    const tabulate = ({ title, rows, averaged }: typeof ScoreTable.Type, intervals: boolean): Section =>
-      tabulateScores(
-        title,
-        rows.map((row) => [row.name, scores.get(row.scores) ?? []]),
-        intervals,
-        averaged,
-      );
+    const { title, notes, datasets } = settings;
+    const tables = yield* Effect.forEach(settings.tables, (each) =>
+      Effect.map(
+        Effect.forEach(each.rows, (row) => readSystem(inputs, row)),
+        (systems) => ({ ...each, systems }),
+      ),
+    );
+    const main = tables.filter(({ reportOnly }) => !reportOnly);
+    const systems = main.flatMap(({ systems }) => systems);
+    const testedOn = (name: string): System[] =>
+      [
+        ...Map.groupBy(
+          systems.filter(({ test }) => test === name),
+          ({ stage }) => stage,
+        ).values(),
+      ].map(([first]) => first);
+    const [summaries, leaks] = [yield* readNamed(inputs.summaries, datasets), yield* readNamed(inputs.leaks, datasets)];
+    const drops = yield* readNamed(inputs.drops, datasets);
 
+    const scores = new Map(tables.flatMap(({ systems }) => systems.map(({ stage, scores }) => [stage, scores])));
     const comparison = settings.comparison ? [tabulateComparison(settings.comparison, scores, new Map(summaries))] : [];
     const statistics = summaries.length > 0 ? [tabulateDatasets(summaries)] : [];
-    const sections = [
-      ...tables.flatMap((each) => [tabulate(each, true), ...quoted(each.published)]),
-      ...comparison,
+    const qualify = ({ title, systems }: (typeof tables)[number]): Section[] => [
+      ...tabulateSeeds(title, systems),
+      ...tabulateClean(title, systems, new Map(leaks).get(systems[0].test) ?? []),
+    ];
+    const pictures = [];
+    const examples = [];
+    for (const [at, name] of datasets.entries()) {
+      const [dropped, distributions] = [yield* inputs.dropExamples[name].all, yield* inputs.distributions[name].all];
+      pictures.push(pictureDataset(name, summaries[at][1][0], drops[at][1], dropped, distributions));
+      if (inputs.tests[name])
+        examples.push(...chooseExamples(name, yield* inputs.tests[name].all, testedOn(name), settings.examples));
+    }
+
+    const scoreSections = tables.flatMap((each) => [
+      { ...tabulateScores(each.title, each.systems, true, each.averaged), folded: each.reportOnly },
+      ...(each.reportOnly ? [] : [...qualify(each), ...tabulateSignificance(each.title, each.systems, settings)]),
+      ...quoted(each.published),
+    ]);
+    const datasetSections = [
       ...statistics,
       ...quoted(settings.statistics),
       ...tabulateTallies("Pairs by topic", "Topic", yield* readNamed(inputs.topics, datasets)),
       ...quoted(settings.topics),
-      ...tabulateTallies("Dropped rows", "Reason", yield* readNamed(inputs.drops, datasets)),
+      ...tabulateTallies("Dropped rows", "Reason", drops),
+      ...tabulateLeaks(
+        summaries.filter(([, [{ train }]]) => train > 0).map(([name]) => name),
+        leaks,
+      ),
+      ...pictures,
+    ];
+    const trainingSections = [
       ...(yield* readNamed(inputs.histories)).map(([name, history]) => tabulateTraining(name, history)),
       ...(yield* readNamed(inputs.rewards)).map(([name, history]) => tabulateRewards(name, history)),
     ];
-    const main = tables.filter(({ reportOnly }) => !reportOnly).map((each) => tabulate(each, false));
+    const chapters = [
+      {
+        title: "Scores",
+        sections: [
+          ...tabulateTransfer(systems),
+          ...scoreSections,
+          ...comparison,
+          ...datasets.flatMap((name) => tabulateMeasures(name, testedOn(name))),
+        ],
+      },
+      { title: "Examples", sections: [], content: renderBrowser(examples) },
+      { title: "Data", sections: datasetSections },
+      { title: "Training", sections: trainingSections },
+    ];
+
+    const sections = chapters
+      .flatMap(({ sections }) => sections)
+      .filter(({ table, notes }) => table.length + notes.length > 0);
+    const brief = main.flatMap((each) => [
+      tabulateScores(each.title, each.systems, false, each.averaged),
+      ...qualify(each),
+    ]);
     const compared = comparison.filter(({ table }) => table.length > 0);
     const pages = {
-      "report.html": renderHtml({ title, notes, sections }),
+      "report.html": renderHtml(settings, chapters),
       "report.md": renderMarkdown({ title, notes, sections }),
-      "summary.txt": renderText({ notes, sections: tables.length > 0 ? [...main, ...compared] : statistics }),
+      "report.json": JSON.stringify({
+        title,
+        notes,
+        sections: sections.map(({ title, table, notes, stages }) => ({ title, table, notes, stages })),
+      }),
+      "summary.txt": renderText({ notes, sections: tables.length > 0 ? [...brief, ...compared] : statistics }),
     };
     for (const [name, text] of Object.entries(pages)) yield* attempt(() => writeFile(join(outputs.report, name), text));
   }),

@@ -1,7 +1,9 @@
-/** How training went: a row for each validation. */
+/** How training went: curves, and a row for each validation. */
 import type { ReinforcementPoint } from "../../schemas/rewriting.ts";
 import type { TrainingPoint } from "../../schemas/statistics.ts";
+import { drawCurves } from "./charts.ts";
 import type { Section } from "./document.ts";
+import { html } from "./markup.ts";
 import { fixed, whole } from "./numbers.ts";
 
 type Figure<Point> = (point: Point) => number | null;
@@ -28,6 +30,10 @@ function listRows<Point extends Pick<TrainingPoint, "step" | "epoch">>(
   });
 }
 
+function trace<Point extends { step: number }>(history: readonly Point[], figure: Figure<Point>): [number, number][] {
+  return history.flatMap((point) => (figure(point) === null ? [] : [[point.step, figure(point) as number]]));
+}
+
 export function tabulateTraining(name: string, history: readonly TrainingPoint[]): Section {
   return {
     title: `Training ${name}`,
@@ -36,6 +42,13 @@ export function tabulateTraining(name: string, history: readonly TrainingPoint[]
       ...listRows(history, [(p) => p.trainLoss], (p) => p.validationLoss, 4),
     ],
     notes: ["Training loss is the mean since the row above."],
+    figure: html`<div class="charts">${[
+      drawCurves("Loss", {
+        training: trace(history, (p) => p.trainLoss),
+        validation: trace(history, (p) => p.validationLoss),
+      }),
+      drawCurves("Learning rate", { rate: trace(history.slice(1), (p) => p.learningRate) }),
+    ]}</div>`,
   };
 }
 
@@ -49,5 +62,13 @@ export function tabulateRewards(name: string, history: readonly ReinforcementPoi
     notes: [
       "Rewards are summary-level ROUGE-L F1. All but the last column are means of the sampled summaries since the row above.",
     ],
+    figure: html`<div class="charts">${[
+      drawCurves("Reward", {
+        sampled: trace(history, (p) => p.reward),
+        validation: trace(history, (p) => p.validationReward),
+      }),
+      drawCurves("Entropy", { entropy: trace(history, (p) => p.entropy) }),
+      drawCurves("Sentences", { sentences: trace(history, (p) => p.sentences) }),
+    ]}</div>`,
   };
 }

@@ -3,20 +3,8 @@ import { hash } from "node:crypto";
 import * as Schema from "effect/Schema";
 import { table } from "../../engine/ports.ts";
 import { defineRowStage } from "../../engine/stage.ts";
-import { Int32s } from "../../schemas/columns.ts";
-import { Pair } from "../../schemas/pair.ts";
+import { Fingerprint, Pair } from "../../schemas/pair.ts";
 import { minhash } from "../../text/minhash.ts";
-
-export const Fingerprint = Schema.Struct({
-  id: Schema.String,
-  date: Pair.fields.date,
-  split: Pair.fields.split,
-  /** Equal for rows with the same article and summary. */
-  content: Schema.String,
-  /** The article's MinHash signature. */
-  signature: Int32s,
-});
-export type Fingerprint = typeof Fingerprint.Type;
 
 export const fingerprint = defineRowStage({
   name: "fingerprint",

@@ -9,11 +9,10 @@ import * as Stream from "effect/Stream";
 import { many, type TableReader, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import { InputError } from "../../schemas/errors.ts";
-import { Assignment, Pair, Rejected, type SplitName, splitNames } from "../../schemas/pair.ts";
+import { Assignment, Fingerprint, Pair, Rejected, type SplitName, splitNames } from "../../schemas/pair.ts";
 import { NearDuplicates } from "../../text/minhash.ts";
 import { plural } from "../../text/plural.ts";
 import { assignByDate, assignByHash, findBoundaries, SplitRule } from "./assignment.ts";
-import { Fingerprint } from "./fingerprint.ts";
 
 type Row = Omit<Fingerprint, "signature">;
 type Drop = Pick<Rejected, "reason" | "detail">;

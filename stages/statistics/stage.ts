@@ -7,7 +7,7 @@ import { many, table } from "../../engine/ports.ts";
 import { defineStage } from "../../engine/stage.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { Pair, Rejected, splitNames } from "../../schemas/pair.ts";
-import { DatasetSummary, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
+import { DatasetSummary, Distribution, DropExample, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
 import { words } from "../../text/statistics.ts";
 
 function eachRow<Row>(
@@ -17,7 +17,7 @@ function eachRow<Row>(
   return Stream.runForEach(batches, (rows) => Effect.sync(() => rows.forEach(visit)));
 }
 
-function addOne(counts: Map<string, number>, name: string): void {
+function addOne<Name>(counts: Map<Name, number>, name: Name): void {
   counts.set(name, (counts.get(name) ?? 0) + 1);
 }
 
@@ -32,6 +32,14 @@ function addWords(vocabulary: Set<string>, text: string): void {
   for (const word of words(text)) if (!vocabulary.has(word)) vocabulary.add(Buffer.from(word).toString());
 }
 
+const examplesPerReason = 3;
+const shorten = (text: string): string => (text.length > 400 ? `${text.slice(0, 400).toWellFormed()}…` : text);
+
+function keepThreeDigits(value: number): number {
+  const scale = 10 ** (2 - Math.floor(Math.log10(value || 1)));
+  return Math.floor(value * scale + 1e-9) / scale;
+}
+
 export const statistics = defineStage({
   name: "statistics",
   module: import.meta.url,
@@ -42,7 +50,13 @@ export const statistics = defineStage({
     measures: table(PairMeasures, "arrow"),
     rejected: many(table(Rejected)),
   },
-  outputs: { summary: table(DatasetSummary), topics: table(Tally), drops: table(Tally) },
+  outputs: {
+    summary: table(DatasetSummary),
+    topics: table(Tally),
+    drops: table(Tally),
+    dropExamples: table(DropExample),
+    distributions: table(Distribution),
+  },
   settings: Schema.Struct({}),
   resources: { memory: (bytes) => 10 * bytes.measures },
   run: Effect.fnUntraced(function* ({ inputs, outputs, progress }) {
@@ -57,15 +71,28 @@ export const statistics = defineStage({
         progress(ids.size / inputs.measures.rows);
       });
     }
+    const examples: DropExample[] = [];
     for (const rejected of Object.values(inputs.rejected)) {
-      yield* eachRow(rejected.select("reason"), ({ reason }) => addOne(drops, reason));
+      yield* eachRow(rejected.batches, (row) => {
+        addOne(drops, row.reason);
+        if ((drops.get(row.reason) as number) > examplesPerReason) return;
+        examples.push({
+          ...row,
+          detail: shorten(row.detail),
+          source: shorten(row.source),
+          target: shorten(row.target),
+        });
+      });
     }
 
-    const totals = Record.map(Measures.fields, () => ({ sum: 0, count: 0 }));
+    const totals = Record.map(Measures.fields, () => ({ sum: 0, count: 0, values: new Map<number, number>() }));
     yield* eachRow(inputs.measures.batches, (row) => {
       for (const name of ids.has(row.id) ? Record.keys(totals) : []) {
-        totals[name].sum += row[name] ?? 0;
-        totals[name].count += Number(row[name] !== null);
+        const value = row[name];
+        if (value === null) continue;
+        totals[name].sum += value;
+        totals[name].count++;
+        addOne(totals[name].values, keepThreeDigits(value));
       }
     });
     yield* outputs.summary.write([
@@ -80,5 +107,11 @@ export const statistics = defineStage({
     ]);
     yield* outputs.topics.write(listTallies(topics));
     yield* outputs.drops.write(listTallies(drops));
+    yield* outputs.dropExamples.write(examples);
+    for (const [measure, { values }] of Object.entries(totals)) {
+      yield* outputs.distributions.write(
+        [...values].sort(([a], [b]) => a - b).map(([value, rows]) => ({ measure, value, rows })),
+      );
+    }
   }),
 });

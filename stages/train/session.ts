@@ -1,17 +1,20 @@
 /** What every stage that trains gives its loop: a place for checkpoints and a line of progress, and what it says after. */
 import * as Effect from "effect/Effect";
-import { Checkpoints } from "../../engine/services.ts";
+import { Checkpoints, Logs } from "../../engine/services.ts";
 import type { StageContext } from "../../engine/stage.ts";
 import type { Session } from "../../models/course.ts";
 import type { TrainingPoint } from "../../schemas/statistics.ts";
+import { openEventLog } from "./tensorboard.ts";
 
 /** Larger models take longer to save, so they save less often: every 2 minutes at 240 MB, and at least every 15. */
 export function openSession(
   bytes: number,
   { progress, note }: Pick<StageContext<never, never, never>, "progress" | "note">,
-): Effect.Effect<Session, never, Checkpoints> {
-  return Checkpoints.use(({ folder, isDue, onSaved }) =>
-    Effect.succeed<Session>({
+): Effect.Effect<Session, never, Checkpoints | Logs> {
+  return Effect.map(
+    Effect.all([Checkpoints, Logs]),
+    ([{ folder, isDue, onSaved }, logs]): Session => ({
+      onHistory: openEventLog(logs.folder),
       checkpoints: folder,
       checkpointSeconds: Math.min(Math.max(bytes / 2e6, 1), 900),
       isDue,

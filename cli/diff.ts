@@ -1,0 +1,62 @@
+/** `pipeline diff`: the settings, code and data that differ between two runs, and what that did to the scores. */
+import * as Argument from "effect/cli/Argument";
+import * as Command from "effect/cli/Command";
+import * as Effect from "effect/Effect";
+import { attempt } from "../schemas/errors.ts";
+import { fixed, signed } from "../stages/report/numbers.ts";
+import { alignColumns, printable } from "../text/columns.ts";
+import type { ScoreChange } from "./shared/comparison.ts";
+import { json, store } from "./shared/flags.ts";
+import { findRun } from "./shared/records.ts";
+import { requireStore } from "./shared/stored.ts";
+
+function formatScores(changes: readonly ScoreChange[]): string[] {
+  const rows = changes.map(({ stage, metric, before, after, pairs, p }) => [
+    stage,
+    metric,
+    fixed(before),
+    fixed(after),
+    before === null || after === null ? fixed(null) : signed(after - before),
+    fixed(p, 3),
+    [...new Set(pairs.filter((count) => count !== null))].join(" → "),
+  ]);
+  return rows.length > 0
+    ? alignColumns([["Stage", "Metric", "Before", "After", "Change", "p", "Pairs"], ...rows], 2)
+    : [];
+}
+
+export const diffCommand = Command.make(
+  "diff",
+  {
+    before: Argument.String("a").pipe(
+      Argument.withDescription("A run: its id, either end of it, last or last~N"),
+      Argument.withDefault("last~1"),
+    ),
+    after: Argument.String("b").pipe(
+      Argument.withDescription("Another; the last by default"),
+      Argument.withDefault("last"),
+    ),
+    store,
+    json,
+  },
+  Effect.fnUntraced(function* (flags) {
+    const opened = yield* requireStore(flags.store);
+    const [before, after] = [yield* findRun(opened, flags.before), yield* findRun(opened, flags.after)];
+    const { compareRuns } = yield* attempt(() => import("./shared/comparison.ts"));
+    const changes = yield* compareRuns(opened, before, after);
+    if (flags.json) return console.log(JSON.stringify({ before: before.run, after: after.run, ...changes }, null, 2));
+
+    const { settings, code, data, stages, scores } = changes;
+    const parts = { Settings: settings, Code: code, Data: data, Stages: stages, Scores: formatScores(scores) };
+    const blocks = Object.entries(parts).map(([title, lines]) =>
+      lines.length > 0 ? [title, ...lines.map(printable)].join("\n  ") : `${title}: the same`,
+    );
+    console.log([`${before.run} → ${after.run}`, ...blocks].join("\n\n"));
+  }),
+).pipe(
+  Command.withDescription("Compare two runs"),
+  Command.withExamples([
+    { command: "pipeline diff", description: "The last two" },
+    { command: "pipeline diff 3f9a last", description: "A run, by the end of its id, and the last" },
+  ]),
+);

@@ -1,0 +1,55 @@
+/** `pipeline report`: a run's report again, or its tables for a paper. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as Argument from "effect/cli/Argument";
+import * as Command from "effect/cli/Command";
+import * as Flag from "effect/cli/Flag";
+import * as Effect from "effect/Effect";
+import { attempt, InputError } from "../schemas/errors.ts";
+import { type Document, renderCsv, renderLatex, renderMarkdown } from "../stages/report/document.ts";
+import { printable } from "../text/columns.ts";
+import { optional, store, text } from "./shared/flags.ts";
+import { findRun, locateReport, publishReport } from "./shared/records.ts";
+import { requireStore } from "./shared/stored.ts";
+
+const renderers = { latex: renderLatex, markdown: renderMarkdown, csv: renderCsv };
+
+export const reportCommand = Command.make(
+  "report",
+  {
+    run: Argument.String("run").pipe(Argument.withDescription("The last run by default"), Argument.withDefault("last")),
+    format: optional(
+      Flag.Literals("format", ["latex", "markdown", "csv"]),
+      "Print the tables, and not the page's path",
+    ),
+    table: text("table", "TEXT", "Only the tables whose title starts so"),
+    store,
+  },
+  Effect.fnUntraced(function* (flags) {
+    const opened = yield* requireStore(flags.store);
+    const record = yield* findRun(opened, flags.run);
+    const folder = yield* locateReport(opened, record);
+    if (flags.format === undefined && flags.table === undefined)
+      return console.log(yield* publishReport(opened, record, folder));
+
+    const document: Document = JSON.parse(yield* attempt(() => readFile(join(folder, "report.json"), "utf8")));
+    const sections = document.sections.filter(({ title }) =>
+      title.toLowerCase().startsWith(flags.table?.toLowerCase() ?? ""),
+    );
+    if (sections.length === 0) {
+      const titles = document.sections.map(({ title }) => printable(title));
+      return yield* new InputError({
+        message: [`No table's title starts with "${flags.table}". They are:`, ...titles].join("\n  "),
+      });
+    }
+    process.stdout.write(renderers[flags.format ?? "markdown"]({ ...document, sections }));
+  }),
+).pipe(
+  Command.withDescription("Print the path of a run's report, or its tables"),
+  Command.withExamples([
+    {
+      command: "pipeline report --format latex --table ROUGE > tables.tex",
+      description: "The score tables, for a paper",
+    },
+  ]),
+);

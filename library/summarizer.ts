@@ -1,0 +1,24 @@
+/** A summarizer for programs that use promises. */
+import * as Effect from "effect/Effect";
+import * as Exit from "effect/Exit";
+import * as Scope from "effect/Scope";
+import { openSummarizer, type SummarizerOptions } from "../cli/shared/summarizers.ts";
+
+export type { SummarizerOptions };
+
+export interface Summarizer {
+  /** One summary for each text, in their order. */
+  summarize(texts: readonly string[]): Promise<string[]>;
+  /** Frees the model's memory. */
+  close(): Promise<void>;
+}
+
+/** `model` is a Hub id, a folder, or a `train` or `rewriter` stage. The first call sets the tensor runtime up. */
+export async function loadSummarizer(model: string, options: SummarizerOptions = {}): Promise<Summarizer> {
+  const scope = Scope.makeUnsafe();
+  const close = Scope.close(scope, Exit.void);
+  const summarize = await Effect.runPromise(
+    Effect.onError(Scope.provide(openSummarizer(model, options), scope), () => close),
+  );
+  return { summarize: (texts) => Effect.runPromise(summarize(texts)), close: () => Effect.runPromise(close) };
+}

@@ -1,0 +1,54 @@
+/** The steps that look beyond ROUGE: the leakage audit, numbers and names, BERTScore, and outside systems. */
+import { step } from "../engine/pipeline.ts";
+import { audit } from "../stages/audit/stage.ts";
+import { bertScore } from "../stages/bertscore/stage.ts";
+import { encoderSource } from "../stages/extractor/source.ts";
+import { grounding } from "../stages/grounding/stage.ts";
+import { dataSource } from "../stages/ingest/source.ts";
+import { outside } from "../stages/outside/stage.ts";
+import type { Config } from "./config.ts";
+import type { Cell, Corpus } from "./parts.ts";
+
+/** In a sweep, the versions of one dataset are not set against each other. */
+export function auditLeaks(test: Corpus, corpora: readonly Corpus[], config: Config) {
+  const trained = corpora.filter(
+    (corpus) => !corpus.testOnly && (corpus === test || !corpus.origin || corpus.origin !== test.origin),
+  );
+  const inputs = {
+    test: test.splits.test,
+    own: test.fingerprints,
+    training: Object.fromEntries(trained.map(({ name, splits }) => [name, splits.train])),
+    fingerprints: Object.fromEntries(trained.map(({ name, fingerprints }) => [name, fingerprints])),
+  };
+  return step(audit, [test.name], inputs, config.audit, { shards: 1 }).outputs.leaks;
+}
+
+export function measureCell({ predictions }: Cell, test: Corpus, config: Config) {
+  const subjects = predictions.step.id.replace(/^predict:/, "").split(":");
+  const { enabled, layer, model: named } = config.bertScore;
+  const model = named ?? `google-bert/bert-base-${test.language === "en" ? "uncased" : "multilingual-cased"}`;
+  const settings = { model: model.split("/").at(-1) as string, layer };
+  return {
+    grounding: step(grounding, subjects, { predictions, pairs: test.splits.test }, {}, { shards: 1 }).outputs.totals,
+    bertScore: enabled
+      ? step(bertScore, subjects, { predictions, encoder: encoderSource(model) }, settings).outputs.means
+      : undefined,
+  };
+}
+
+const taken = new WeakMap<Corpus, Cell[]>();
+
+/** Each step is made once, however many tables show it. */
+export function takeOutside(corpus: Corpus, config: Config): Cell[] {
+  const { name: test, splits } = corpus;
+  const cells =
+    taken.get(corpus) ??
+    Object.entries(config.predictions)
+      .filter(([, { dataset = test }]) => dataset === test)
+      .map(([system, { source, ...settings }]) => {
+        const inputs = { data: dataSource(system, { source }), pairs: splits.test };
+        return { system, test, predictions: step(outside, [system, test], inputs, settings).outputs.predictions };
+      });
+  taken.set(corpus, cells);
+  return cells;
+}

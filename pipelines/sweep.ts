@@ -1,0 +1,110 @@
+/** A sweep: one pipeline for each combination of values, joined, with one report in which each is a row. */
+import * as Record from "effect/Record";
+import type { Output, Pipeline } from "../engine/pipeline.ts";
+import { joinVariants } from "../engine/variants.ts";
+import type { Config } from "./config.ts";
+import type { Corpus, ScoredCell } from "./parts.ts";
+import { isStudy, reportOn, type ScoreTable, type Study } from "./report.ts";
+
+const label = (name: string, labels: readonly string[]): string =>
+  labels.length > 0 ? `${name} (${labels.join(", ")})` : name;
+const isSeed = (each: string): boolean => each.startsWith("seed=");
+const distinct = <A>(items: readonly A[], name: (item: A) => string): A[] =>
+  [...Map.groupBy(items, name).values()].map(([first]) => first);
+
+export function sweep(
+  variants: readonly { labels: readonly string[]; pipeline: Pipeline }[],
+  config: Config,
+): Pipeline {
+  if (variants.length === 1) return variants[0].pipeline;
+  const { stepOf, outputOf, labelsOf } = joinVariants(
+    variants.map(({ labels, pipeline }) => ({ labels, steps: pipeline.steps })),
+  );
+  const studies = variants.map(({ pipeline }) => pipeline).filter(isStudy);
+  if (studies.length === 0) return { steps: variants.flatMap(({ pipeline }) => pipeline.steps.map(stepOf)) };
+
+  const outputsOf = <Group extends Readonly<Record<string, Output>>>(group: Group): Group =>
+    Record.map(group, outputOf) as Group;
+  const named = <O extends Output>(group: Readonly<Record<string, O>> = {}) =>
+    Object.entries(group).map(([name, output]) => [label(name, labelsOf(output.step)), outputOf(output)] as const);
+
+  function relabel({ corpora, contents }: Study) {
+    const labelsOfData = (name: string | undefined): string[] => {
+      const { splits, figures } = corpora.find((corpus) => corpus.name === name) ?? {};
+      return splits && figures
+        ? [...new Set([splits.test, figures.summary].flatMap(({ step }) => labelsOf(step)))]
+        : [];
+    };
+    const rename = (name: string): string => label(name, labelsOfData(name));
+    const relabelCell = (cell: ScoredCell): ScoredCell => {
+      // A seed that only draws the intervals makes no other system.
+      const own = labelsOf(cell.scores.step).filter(
+        (each) => !isSeed(each) || labelsOf(cell.predictions.step).includes(each),
+      );
+      const labels = own.filter((each) => !labelsOfData(cell.test).includes(each));
+      return {
+        ...cell,
+        ...outputsOf({ scores: cell.scores, pairScores: cell.pairScores, predictions: cell.predictions }),
+        history: cell.history && outputOf(cell.history),
+        system: label(cell.system, labels),
+        family: label(
+          cell.system,
+          labels.filter((each) => !isSeed(each)),
+        ),
+        test: rename(cell.test),
+        trainedOn: cell.trainedOn && rename(cell.trainedOn),
+      };
+    };
+    return {
+      corpora: corpora.map(
+        (corpus): Corpus => ({
+          ...corpus,
+          name: rename(corpus.name),
+          origin: corpus.name,
+          splits: outputsOf(corpus.splits),
+          figures: outputsOf(corpus.figures),
+          fingerprints: outputOf(corpus.fingerprints),
+        }),
+      ),
+      tables: (contents.tables ?? []).map(
+        (table): ScoreTable => ({
+          ...table,
+          title: label(table.title, labelsOfData(table.cells[0]?.test)),
+          cells: table.cells.map(relabelCell),
+        }),
+      ),
+    };
+  }
+
+  const [parts, all] = [studies.map(relabel), studies.map(({ contents }) => contents)];
+  const tables = [
+    ...Map.groupBy(
+      parts.flatMap(({ tables }) => tables),
+      ({ title }) => title,
+    ).values(),
+  ].map((alike) => {
+    const rows = alike.flatMap(({ cells }) => [...cells.entries()]).sort(([a], [b]) => a - b);
+    return {
+      ...alike[0],
+      cells: distinct(
+        rows.map(([, cell]) => cell),
+        ({ system }) => system,
+      ),
+    };
+  });
+  return reportOn(
+    config,
+    distinct(
+      parts.flatMap(({ corpora }) => corpora),
+      ({ name }) => name,
+    ),
+    {
+      ...all[0],
+      comparison: undefined,
+      tables,
+      histories: Object.fromEntries(all.flatMap(({ histories }) => named(histories))),
+      rewards: Object.fromEntries(all.flatMap(({ rewards }) => named(rewards))),
+      steps: all.flatMap(({ steps = [] }) => steps.map(stepOf)),
+    },
+  );
+}

@@ -1,0 +1,37 @@
+/** The data and the controls of the example browser. */
+import { hash } from "node:crypto";
+import type { Pair } from "../../schemas/pair.ts";
+import { splitSentences } from "../../text/sentences.ts";
+import { Html, html } from "./markup.ts";
+import type { System } from "./systems.ts";
+
+/** Chosen by a hash of the id, so that a set's examples stay the same from run to run. */
+export function chooseExamples(name: string, pairs: readonly Pair[], systems: readonly System[], count: number) {
+  const ranked = pairs
+    .map((pair) => ({ pair, rank: hash("sha256", pair.id) }))
+    .sort((a, b) => (a.rank < b.rank ? -1 : 1));
+  const examples = ranked.slice(0, count).map(({ pair: { id, source, target, language } }) => ({
+    id,
+    sentences: splitSentences(source, language),
+    reference: target,
+    summaries: systems.map(({ predictions, pairs }) => ({
+      text: predictions.get(id)?.prediction ?? "",
+      chosen: predictions.get(id)?.sentences ?? [],
+      score: Number((pairs.get(id)?.rougeLsum ?? 0).toFixed(1)),
+    })),
+  }));
+  return examples.length > 0 && systems.length > 0
+    ? [{ name, systems: systems.map(({ name }) => name), examples }]
+    : [];
+}
+
+export function renderBrowser(sets: ReturnType<typeof chooseExamples>): Html | undefined {
+  if (sets.length === 0) return undefined;
+  return html`<div class="controls">
+<label>Test set <select id="example-set"></select></label> <label>System <select id="example-system"></select></label>
+<label>Order <select id="example-order"><option value="-1">Best first</option><option value="1">Worst first</option></select></label>
+<span><button data-move="-1">Previous</button> <button data-move="1">Next</button> <span id="example-place"></span></span></div>
+<p class="note"><mark>Three words or more</mark> that the article and a summary share; <span class="chosen">a sentence that the system chose</span>.</p>
+<div class="sides" id="example-view"></div>
+<script type="application/json" id="example-data">${new Html(JSON.stringify(sets).replaceAll("<", "\\u003c"))}</script>`;
+}

@@ -1,0 +1,54 @@
+/** The report as one page, whose own policy forbids any request and any script but its own. */
+import { hash } from "node:crypto";
+import type { Document, Section } from "./document.ts";
+import { Html, html } from "./markup.ts";
+import { script } from "./script.ts";
+import { style } from "./style.ts";
+
+export interface Chapter {
+  readonly title: string;
+  readonly sections: readonly Section[];
+  readonly content?: Html;
+}
+
+/** A cached page has these in place of what belongs to one run. */
+export const [runLink, runChapter] = ["<!--link-->", "<!--run-->"];
+
+function renderTable({ table: [header, ...body], stages, shades }: Section): Html | undefined {
+  const cell = (text: string, shade: number | null | undefined): Html => {
+    const [figure, interval] = text.split(/ (?=\([\d.–-]+\)$)/);
+    const colour = typeof shade === "number" && html` style="background:rgb(var(--heat)/${0.08 + 0.5 * shade})"`;
+    return html`<td${colour}>${figure}${interval && html` <small>${interval}</small>`}</td>`;
+  };
+  const rows = body.map(
+    ([name, ...cells], row) =>
+      html`<tr><th scope="row" title="${stages?.[row]}">${name}</th>${cells.map((text, at) => cell(text, shades?.[row][at]))}</tr>`,
+  );
+  return (
+    header &&
+    html`<div class="wide"><table><thead><tr>${header.map((name) => html`<th>${name}</th>`)}</tr></thead><tbody>${rows}</tbody></table></div>`
+  );
+}
+
+function renderSection(section: Section): Html {
+  const { title, figure, folded } = section;
+  const [table, notes] = [renderTable(section), section.notes.map((note) => html`<p class="note">${note}</p>`)];
+  if (folded) return html`<details><summary>${title}</summary>${table}${notes}</details>\n`;
+  const body = figure
+    ? [figure, table && html`<details><summary>As a table</summary>${table}${notes}</details>`]
+    : [table, notes];
+  return html`<section><h3>${title}</h3>${body}</section>\n`;
+}
+
+export function renderHtml({ title, notes }: Omit<Document, "sections">, all: readonly Chapter[]): string {
+  const chapters = all.filter(({ sections, content }) => content || sections.length > 0);
+  const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash("sha256", script, "base64")}'`;
+  return html`<!doctype html><html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title}</title><style>${new Html(style)}</style>
+<nav>${chapters.map(({ title }) => html`<a href="#${title}">${title}</a>`)}${new Html(runLink)}</nav>
+<h1>${title}</h1>${notes.map((note) => html`<p class="note">${note}</p>`)}
+${chapters.map(({ title, sections, content }) => html`<h2 id="${title}">${title}</h2>${sections.map(renderSection)}${content}`)}
+${new Html(runChapter)}<script>${new Html(script)}</script></html>\n`.text;
+}

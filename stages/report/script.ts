@@ -1,0 +1,60 @@
+/** The example browser. It makes nodes from data and never parses text as markup. */
+export const script = String.raw`
+const holder = document.getElementById("example-data");
+if (holder) {
+  const sets = JSON.parse(holder.textContent);
+  const [setMenu, systemMenu, orderMenu, place, view] = ["set", "system", "order", "place", "view"].map((name) => document.getElementById("example-" + name));
+  let at = 0;
+  const make = (tag, properties, ...children) => {
+    const node = Object.assign(document.createElement(tag), properties);
+    node.append(...children);
+    return node;
+  };
+  const findWords = (text) => [...text.matchAll(/[\p{L}\p{N}]+/gu)];
+  const listTrigrams = (words) => words.slice(2).map((_, first) => words.slice(first, first + 3).join(" ").toLowerCase());
+
+  // Marks each run of three words or more that the other text has too.
+  function markCopied(text, other) {
+    const [words, shared, spans] = [findWords(text), new Set(listTrigrams(findWords(other))), []];
+    listTrigrams(words).forEach((trigram, first) => {
+      if (!shared.has(trigram)) return;
+      const end = words[first + 2].index + words[first + 2][0].length;
+      if (spans.at(-1)?.[1] > words[first].index) spans.at(-1)[1] = end;
+      else spans.push([words[first].index, end]);
+    });
+    const marked = spans.flatMap(([start, end], n) => [text.slice(spans[n - 1]?.[1] ?? 0, start), make("mark", {}, text.slice(start, end))]);
+    return [...marked, text.slice(spans.at(-1)?.[1] ?? 0)];
+  }
+
+  function show() {
+    const { systems, examples } = sets[setMenu.selectedIndex];
+    const chosen = systemMenu.selectedIndex;
+    const sorted = examples.toSorted((a, b) => orderMenu.value * (a.summaries[chosen].score - b.summaries[chosen].score));
+    at = (at + sorted.length) % sorted.length;
+    const { id, sentences, reference, summaries } = sorted[at];
+    const [article, active] = [sentences.join(" "), summaries[chosen]];
+    const card = (title, detail, parts) => make("div", { className: "card" }, make("h4", {}, title + " ", make("small", {}, detail)), make("p", {}, ...parts));
+    const marked = sentences.flatMap((sentence, n) => [make("span", { className: active.chosen.includes(n) ? "chosen" : "" }, ...markCopied(sentence, active.text)), " "]);
+    const cards = summaries.map(({ text, score }, n) =>
+      Object.assign(card(systems[n], "ROUGE-Lsum " + score.toFixed(1), markCopied(text, article)), {
+        ariaPressed: String(n === chosen),
+        onclick() {
+          [systemMenu.selectedIndex, at] = [n, examples.toSorted((a, b) => orderMenu.value * (a.summaries[n].score - b.summaries[n].score)).indexOf(sorted[at])];
+          show();
+        },
+      }),
+    );
+    place.textContent = at + 1 + " of " + sorted.length;
+    view.replaceChildren(card("Article", id, marked), make("div", {}, card("Reference", "", markCopied(reference, article)), ...cards));
+  }
+
+  const restart = () => ((at = 0), show());
+  setMenu.append(...sets.map(({ name }) => new Option(name)));
+  setMenu.onchange = () => {
+    systemMenu.replaceChildren(...sets[setMenu.selectedIndex].systems.map((name) => new Option(name)));
+    restart();
+  };
+  systemMenu.onchange = orderMenu.onchange = restart;
+  for (const button of document.querySelectorAll("[data-move]")) button.onclick = () => ((at += Number(button.dataset.move)), show());
+  setMenu.onchange();
+}`;
