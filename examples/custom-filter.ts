@@ -29,7 +29,7 @@ const brevity = defineRowStage({
 export default function pipeline(config: Config): Pipeline {
   const data = dataSource("news", { source: fileURLToPath(new URL("sample/notizie.csv", import.meta.url)) });
   const { pairs } = step(stages.ingest, ["news"], { data }, { clean: true }).outputs;
-  const { kept } = step(brevity, ["news"], { rows: pairs }, { maxWords: 14 }).outputs;
+  const { kept } = step(brevity, ["news"], { rows: pairs }, { maxWords: 12 }).outputs;
   const lead = step(stages.baseline, ["news"], { rows: kept }, { method: "lead", sentences: 1 }).outputs;
   return {
     steps: [step(stages.evaluate, ["news"], lead, { ...config.rouge, seed: config.seed, splitSentences: true })],

@@ -1,22 +1,33 @@
 /** The tables that neither paper has: significance, seeds, leaks, transfer, and measures beside ROUGE. */
 import type { Leak } from "../../schemas/pair.ts";
-import { type BootstrapSettings, type Metric, metrics } from "../../text/rouge.ts";
+import { metrics as allMetrics, type BootstrapSettings, type Metric } from "../../text/rouge.ts";
 import { comparePaired, describeSample } from "../../text/significance.ts";
 import type { Section } from "./document.ts";
 import { fixed, percent, signed, whole } from "./numbers.ts";
 import type { Named } from "./sections.ts";
 import type { System } from "./systems.ts";
 
-const metricNames = ["ROUGE-1", "ROUGE-2", "ROUGE-L", "ROUGE-Lsum"];
+export interface SystemTable {
+  readonly title: string;
+  readonly systems: readonly System[];
+  readonly averaged?: string;
+}
+
+/** As in the table itself: Bae et al.'s ROUGE-L is the summary-level one. */
+function chooseColumns(averaged?: string): { metrics: readonly Metric[]; metricNames: string[] } {
+  const metricNames = ["ROUGE-1", "ROUGE-2", "ROUGE-L", ...(averaged ? [] : ["ROUGE-Lsum"])];
+  return { metrics: allMetrics.filter((metric) => !averaged || metric !== "rougeL"), metricNames };
+}
+
 const listScores = ({ pairs }: System, ids: readonly string[], metric: Metric): number[] =>
   ids.map((id) => pairs.get(id)?.[metric] ?? 0);
 
 /** Against the named system, or else the table's first. */
 export function tabulateSignificance(
-  title: string,
-  systems: readonly System[],
+  { title, systems, averaged }: SystemTable,
   settings: BootstrapSettings & { against: string | null },
 ): Section[] {
+  const { metrics, metricNames } = chooseColumns(averaged);
   const base = systems.find(({ name }) => name === settings.against) ?? systems[0];
   const [ids, others] = [[...(base?.pairs.keys() ?? [])], systems.filter((system) => system !== base)];
   if (ids.length < 2 || others.length === 0) return [];
@@ -40,7 +51,8 @@ export function tabulateSignificance(
   ];
 }
 
-export function tabulateSeeds(title: string, systems: readonly System[]): Section[] {
+export function tabulateSeeds({ title, systems, averaged }: SystemTable): Section[] {
+  const { metrics, metricNames } = chooseColumns(averaged);
   const families = [...Map.groupBy(systems, ({ family, name }) => family ?? name)].filter(
     ([, members]) => members.length > 1,
   );
@@ -62,7 +74,8 @@ export function tabulateSeeds(title: string, systems: readonly System[]): Sectio
 }
 
 /** Every system is scored on the same pairs: those that none of them may have trained on. */
-export function tabulateClean(title: string, systems: readonly System[], leaks: readonly Leak[]): Section[] {
+export function tabulateClean({ title, systems, averaged }: SystemTable, leaks: readonly Leak[]): Section[] {
+  const { metrics, metricNames } = chooseColumns(averaged);
   const trainedOn = new Set(systems.map(({ trainedOn }) => trainedOn));
   const leaked = new Set(leaks.filter(({ dataset }) => trainedOn.has(dataset)).map(({ id }) => id));
   if (leaked.size === 0) return [];
@@ -88,7 +101,7 @@ export function tabulateLeaks(training: readonly string[], tests: Named<Leak>): 
     name,
     ...tests.map(([, leaks]) => whole(leaks.filter(({ dataset }) => dataset === name).length)),
   ]);
-  const notes = ["Test articles that nearly duplicate a training article. `pipeline show audit:DATASET` lists them."];
+  const notes = ["Test articles that nearly duplicate a training article. The stage audit lists them."];
   return [
     {
       title: "Leaks from training sets into test sets",

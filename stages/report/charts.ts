@@ -3,7 +3,7 @@ import { type Html, html } from "./markup.ts";
 
 type Point = readonly [x: number, y: number];
 
-const [width, height, left, bottom, top, right] = [340, 170, 42, 20, 8, 14];
+const [width, height, left, bottom, top, right] = [340, 170, 50, 20, 8, 22];
 
 /** The least of 1, 2 and 5 times a power of ten that cuts the span into at most so many parts. */
 function findStep(span: number, parts: number): number {
@@ -14,7 +14,7 @@ function findStep(span: number, parts: number): number {
 
 function createAxis(values: readonly number[], from: number, to: number) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const step = findStep(most - least, 5);
+  const step = findStep(most - least > 1e-9 * most ? most - least : most, 5);
   const first = Math.floor(least / step + 1e-9);
   const count = Math.max(1, Math.ceil(most / step - 1e-9) - first);
   const place = (value: number): number => from + ((to - from) * (value / step - first)) / count;
@@ -82,9 +82,11 @@ export function drawHistogram(title: string, counts: readonly { value: number; r
   if (!last) return html``;
   const isWhole = counts.every(({ value }) => Number.isInteger(value));
   const step = Math.max(findStep(last.value, 40), isWhole && last.value > 1 ? 1 : 0);
+  // A share of 1 belongs to the bar that ends there.
+  const highest = last.value === 1 ? 0.999 : last.value;
   const bars = new Map<number, number>();
   for (const { value, rows } of counts) {
-    const start = step * Math.floor(Math.min(value, last.value) / step + 1e-9);
+    const start = step * Math.floor(Math.min(value, highest) / step + 1e-9);
     bars.set(start, (bars.get(start) ?? 0) + rows);
   }
   return frame(html`${title}`, [[0, 0], ...[...bars].map(([start, rows]): Point => [start + step, rows])], (place) =>

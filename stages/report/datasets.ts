@@ -36,6 +36,6 @@ export function pictureDataset(
     ),
   );
   const figure = html`<div class="funnel">${bar("Read", read)}${drops.map(({ name, rows }) => bar(`− ${name}`, rows, "two"))}${bar("Kept", kept)}</div>
-${cards.length > 0 && html`<details><summary>Examples of dropped rows</summary>${cards}</details>`}<div class="charts">${histograms}</div>`;
+${cards.length > 0 && html`<details><summary>Examples of dropped rows</summary>${cards}</details>`}<div class="charts">${histograms}</div><p class="note">Each last bar includes the top hundredth.</p>`;
   return { title: name, table: [], notes: [], figure };
 }

@@ -10,7 +10,7 @@ interface Node {
   readonly needs: readonly string[];
 }
 
-const [boxWidth, boxHeight, across, down] = [128, 36, 140, 62];
+const [boxWidth, boxHeight, across, down] = [140, 36, 150, 62];
 
 /** Steps of one kind at one depth share a box. */
 function drawGraph(nodes: readonly Node[]) {

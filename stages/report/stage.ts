@@ -10,6 +10,7 @@ import { Leak, Pair } from "../../schemas/pair.ts";
 import { ReinforcementPoint } from "../../schemas/rewriting.ts";
 import { DatasetSummary, Distribution, DropExample, Tally, TrainingPoint } from "../../schemas/statistics.ts";
 import {
+  type SystemTable,
   tabulateClean,
   tabulateLeaks,
   tabulateMeasures,
@@ -102,9 +103,9 @@ export const report = defineStage({
     const scores = new Map(tables.flatMap(({ systems }) => systems.map(({ stage, scores }) => [stage, scores])));
     const comparison = settings.comparison ? [tabulateComparison(settings.comparison, scores, new Map(summaries))] : [];
     const statistics = summaries.length > 0 ? [tabulateDatasets(summaries)] : [];
-    const qualify = ({ title, systems }: (typeof tables)[number]): Section[] => [
-      ...tabulateSeeds(title, systems),
-      ...tabulateClean(title, systems, new Map(leaks).get(systems[0].test) ?? []),
+    const qualify = (each: SystemTable): Section[] => [
+      ...tabulateSeeds(each),
+      ...tabulateClean(each, new Map(leaks).get(each.systems[0].test) ?? []),
     ];
     const pictures = [];
     const examples = [];
@@ -117,7 +118,7 @@ export const report = defineStage({
 
     const scoreSections = tables.flatMap((each) => [
       { ...tabulateScores(each.title, each.systems, true, each.averaged), folded: each.reportOnly },
-      ...(each.reportOnly ? [] : [...qualify(each), ...tabulateSignificance(each.title, each.systems, settings)]),
+      ...(each.reportOnly ? [] : [...qualify(each), ...tabulateSignificance(each, settings)]),
       ...quoted(each.published),
     ]);
     const datasetSections = [

@@ -36,4 +36,5 @@ mark { background: var(--copied); color: inherit; } .chosen { background: var(--
 .graph .ran rect { fill: var(--chosen); stroke: var(--one); }
 .graph .name { fill: var(--ink); font-weight: 600; } .steps td { text-align: left; }
 @media (max-width: 45rem) { .sides { grid-template-columns: 1fr; } .sides > :first-child { position: static; max-height: 45vh; }
+  td small { display: block; font-size: .7rem; } th, td { padding: .25rem .4rem; }
   tr > :first-child { min-width: 7.5rem; white-space: normal; } }`;

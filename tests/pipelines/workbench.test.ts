@@ -26,7 +26,7 @@ const project = createProject({
   "news.jsonl": toLines([...rows, { id: markup, source: markup, target: "", split: "train" }]),
   "llm.jsonl": toLines(tests.map(({ id, target }) => ({ id, prediction: `${target} Lo dice Zebedeo, 99871 volte.` }))),
   "config.yaml": `
-datasets: { news: { source: news.jsonl, shards: 1, language: it } }
+datasets: { news: { source: news.jsonl, shards: 1, language: it, clean: false } }
 models: { tiny: { scratch: { vocabulary: 300, width: 16, layers: 1, heads: 2 } } }
 train: { epochs: 2, batchSize: 8, learningRate: 0.01, maxSourceTokens: 48, maxTargetTokens: 12 }
 baselines: { textRank: null, oracles: [] }
@@ -147,7 +147,7 @@ test("a sweep shares all upstream work, and seeds give a mean and a spread", asy
 });
 
 test("a sweep over the data gives each version its own table", async () => {
-  await project.succeed(`${run} --set filter.enabled=true --set filter.threshold=[0.5,1] --set models.tiny=null`);
+  await project.succeed(`${run} --set filter.enabled=true --set filter.threshold=[0.5,1]`);
   const titles = new Set((await readTables("ROUGE")).map(({ table }) => table.split(":")[0]));
   assert.deepEqual([...titles], ["ROUGE F1 on news (threshold=0.5)", "ROUGE F1 on news (threshold=1)"]);
 });

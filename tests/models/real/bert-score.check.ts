@@ -16,12 +16,7 @@ print(json.dumps([each.tolist() for each in bert_score.score(*json.load(sys.stdi
 
 test("BERTScore is the package's", { skip: needsData.skip || needsPython.skip }, async (t) => {
   const project = createProject({ "news.jsonl": toLines(readRows("italian/fanpage-2020.jsonl", 100)) });
-  const settings = [
-    "datasets.news.testOnly=true",
-    "bertScore.enabled=true",
-    "baselines.lead=1",
-    "models.it5-small=null",
-  ];
+  const settings = ["datasets.news.testOnly=true", "bertScore.enabled=true", "baselines.lead=1"];
   await project.succeed(
     `run finetune --data news=news.jsonl --set ${settings.join(" --set ")} --until bertscore:baseline:lead`,
   );
