@@ -17,10 +17,38 @@ export async function createParquetEncoder(columns: readonly Column[], sink: Sin
   return {
     async write(group) {
       writer.setRowGroupSize(group.length);
-      for (const row of group) await writer.appendRow(lists.length > 0 ? nestLists(row, lists) : row);
+      if (lists.length > 0 || group.length < 3) {
+        for (const row of group) await writer.appendRow(nestLists(row, lists));
+        return;
+      }
+      // The first row opens the library's buffer, and the last flushes it.
+      await writer.appendRow(group[0]);
+      fillBuffer(writer.rowBuffer, columns, group.slice(1, -1));
+      await writer.appendRow(group.at(-1));
     },
     finish: () => writer.close(),
   };
+}
+
+interface RowBuffer {
+  rowCount: number;
+  pageRowCount: number;
+  readonly columnData: Record<string, { count: number; values: unknown[]; dlevels: number[]; rlevels: number[] }>;
+}
+
+/** Gives the bytes that appendRow would, without its sets of distinct values and its five allocations for each cell. */
+function fillBuffer(buffer: RowBuffer, columns: readonly Column[], rows: readonly Row[]): void {
+  buffer.rowCount += rows.length;
+  buffer.pageRowCount += rows.length;
+  for (const { name, nullable } of columns) {
+    const column = buffer.columnData[name];
+    column.count += rows.length;
+    for (const { [name]: value } of rows) {
+      column.rlevels.push(0);
+      column.dlevels.push(Number(nullable && value !== null));
+      if (value !== null) column.values.push(value);
+    }
+  }
 }
 
 function describeField({ type, nullable }: Column): object {

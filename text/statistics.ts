@@ -32,7 +32,19 @@ const removePunctuation = (text: string): string =>
 /** Lower-cases, deletes punctuation and splits at white space, so "L'uomo" gives "luomo". */
 export const words = (text: string): string[] => removePunctuation(text).match(/\S+/g) ?? [];
 
-const tokenize = createTokenizer({ prepare: removePunctuation, wide: true });
+const createWordTokenizer = () => createTokenizer({ prepare: removePunctuation, wide: true });
+const tokenize = createWordTokenizer();
+
+/** Counts distinct `words` without keeping them: each new one takes the next id. */
+export function createVocabulary(): { size: number; add(text: string): void } {
+  const identify = createWordTokenizer();
+  return {
+    size: 0,
+    add(text) {
+      for (const id of identify(text).ids) if (id >= this.size) this.size = id + 1;
+    },
+  };
+}
 
 export function measurePair(source: string, target: string, language: Language): PairMeasures {
   const { reference, candidate, kinds } = new Comparison(tokenize(target), tokenize(source));

@@ -8,7 +8,7 @@ import { defineStage } from "../../engine/stage.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { Pair, Rejected, splitNames } from "../../schemas/pair.ts";
 import { DatasetSummary, Distribution, DropExample, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
-import { words } from "../../text/statistics.ts";
+import { createVocabulary } from "../../text/statistics.ts";
 
 function eachRow<Row>(
   batches: Stream.Stream<readonly Row[], Problem>,
@@ -25,11 +25,6 @@ function listTallies(counts: ReadonlyMap<string, number>): Tally[] {
   return [...counts]
     .map(([name, rows]) => ({ name, rows }))
     .sort((a, b) => b.rows - a.rows || (a.name < b.name ? -1 : 1));
-}
-
-function addWords(vocabulary: Set<string>, text: string): void {
-  // A slice of a string keeps all of it alive, so the set gets a copy.
-  for (const word of words(text)) if (!vocabulary.has(word)) vocabulary.add(Buffer.from(word).toString());
 }
 
 const examplesPerReason = 3;
@@ -60,13 +55,13 @@ export const statistics = defineStage({
   settings: Schema.Struct({}),
   resources: { memory: (bytes) => 10 * bytes.measures },
   run: Effect.fnUntraced(function* ({ inputs, outputs, progress }) {
-    const [ids, sourceWords, targetWords] = [new Set<string>(), new Set<string>(), new Set<string>()];
+    const [ids, sourceWords, targetWords] = [new Set<string>(), createVocabulary(), createVocabulary()];
     const [topics, drops] = [new Map<string, number>(), new Map<string, number>()];
     for (const name of splitNames) {
       yield* eachRow(inputs[name].select("id", "source", "target", "topic"), ({ id, source, target, topic }) => {
         ids.add(id);
-        addWords(sourceWords, source);
-        addWords(targetWords, target);
+        sourceWords.add(source);
+        targetWords.add(target);
         if (topic !== null) addOne(topics, topic);
         progress(ids.size / inputs.measures.rows);
       });

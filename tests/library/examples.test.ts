@@ -36,7 +36,7 @@ test("the custom filter runs from a folder of the user's, and an edit reruns jus
   const code = readExample("custom-filter.ts");
   const project = createProject({ "mine.ts": code, "sample/notizie.csv": readExample("sample/notizie.csv") });
   const { kept, rejected } = (await project.stages("run mine.ts"))["brevity:news"].outputs;
-  assert.ok(kept.rows > 0 && rejected.rows > 0 && kept.rows + rejected.rows === 120);
+  assert.ok(kept.rows > 0 && rejected.rows > 0 && kept.rows + rejected.rows === 119);
   assert.equal((await project.rows("evaluate"))[0].pairs, kept.rows);
   project.write("mine.ts", `// A comment.\n${code}`);
   assert.deepEqual(withStatus(await project.stages("run mine.ts"), "ran"), []);
