@@ -112,5 +112,8 @@ const scoreCommand = Command.make(
 
 export const sheetsCommand = Command.make("sheets").pipe(
   Command.withDescription("Ranking sheets for an evaluation by people"),
+  Command.withExamples([
+    { command: "pipeline sheets export select:ext:cnndm theirs.jsonl --to study/", description: "Two systems" },
+  ]),
   Command.withSubcommands([exportCommand, scoreCommand]),
 );
