@@ -125,7 +125,7 @@ test("a broken file is refused with its place, and the other dataset's work stay
   await project.refuse(`${run} --data broken.jsonl`, /ingest:broken failed: .*broken\.jsonl.*line 3/);
   await project.refuse("run datasets --data odd.csv", /odd\.csv.*articolo_intero.*datasets\.odd\.columns\.source/s);
   await project.refuse("run datasets --data missing.csv", /missing\.csv/);
-  assert.deepEqual(withStatus(await project.stages(run), "ran"), ["report"]);
+  assert.deepEqual(withStatus(await project.stages(run), "ran"), ["audit:news", "report"]);
 });
 
 test("plan and graph run nothing and write nothing", async () => {
