@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect";
 import { listFolder, readSealed, unless } from "../artifacts/files.ts";
 import type { Store } from "../artifacts/store.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
-import { type JournalFacts, listJournals, readJournal } from "./journal.ts";
+import { isNamed, type JournalFacts, listJournals, readJournal } from "./journal.ts";
 import { keyName, keyOf } from "./keys.ts";
 import { findLatest, listLatest, listResults, type Result } from "./results.ts";
 
@@ -21,8 +21,6 @@ export interface Garbage {
   readonly paths: Readonly<Record<"results" | "artifacts" | "leftovers", readonly string[]>>;
   readonly bytes: number;
 }
-
-const isNamed = (run: string, name: string): boolean => run.startsWith(name) || run.endsWith(name);
 
 function chooseRuns(journals: readonly JournalFacts[], { keep, last }: Choice): JournalFacts[] {
   const unknown = keep.find((name) => !journals.some(({ run }) => isNamed(run, name)));

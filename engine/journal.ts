@@ -23,6 +23,9 @@ export interface JournalFacts {
   readonly unfinishedSince?: number;
 }
 
+/** A run is named by either end of its id. */
+export const isNamed = (run: string, name: string): boolean => run.startsWith(name) || run.endsWith(name);
+
 export const collectorLock = (store: Store): string => store.path("locks", "gc");
 
 /** The run counts as live until the scope closes. */

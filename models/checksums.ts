@@ -1,15 +1,10 @@
 /** Checksums for a file that is replaced as training goes on. A kill at any moment leaves the two in agreement. */
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
-import { crc32 } from "node:zlib";
-import { readRange } from "./containers/ranges.ts";
-
-const partBytes = 2 ** 24;
+import { sumRange } from "./containers/ranges.ts";
 
 function sumFile(path: string): string {
   const { size } = statSync(path);
-  let sum = 0;
-  for (let at = 0; at < size; at += partBytes) sum = crc32(readRange(path, at, Math.min(partBytes, size - at)), sum);
-  return `${size}:${sum}`;
+  return `${size}:${sumRange(path, 0, size)}`;
 }
 
 /** The list holds the sum of every version so far. */

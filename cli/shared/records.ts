@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import { listFolder, readSealed, unless } from "../../artifacts/files.ts";
 import type { Store } from "../../artifacts/store.ts";
+import { isNamed } from "../../engine/journal.ts";
 import { findByKey, isSound, type Result } from "../../engine/results.ts";
 import type { Run } from "../../engine/run.ts";
 import type { StepReport } from "../../engine/step-report.ts";
@@ -28,9 +29,7 @@ export const readRun = (store: Store, run: string): Effect.Effect<RunRecord | un
 /** `name` is the start or the end of an id, `last`, or `last~N` for the Nth before that. */
 export const findRun = Effect.fnUntraced(function* (store: Store, name: string): Effect.fn.Return<RunRecord, Problem> {
   const [runs, back] = [yield* listRuns(store), /^last(?:~(\d+))?$/.exec(name)];
-  const found = runs.filter((run, at) =>
-    back ? at === runs.length - 1 - Number(back[1] ?? 0) : run.startsWith(name) || run.endsWith(name),
-  );
+  const found = runs.filter((run, at) => (back ? at === runs.length - 1 - Number(back[1] ?? 0) : isNamed(run, name)));
   const record = found.length === 1 ? yield* readRun(store, found[0]) : undefined;
   if (record) return record;
   const cause = ["There is no run", "The record is damaged of the run"][found.length] ?? "Several runs are named";

@@ -1,5 +1,6 @@
 /** Parts of a file of any size. Calls block, and leave nothing open. */
 import { closeSync, openSync, readSync } from "node:fs";
+import { crc32 } from "node:zlib";
 
 /** One system call moves less than 2 GB. */
 export const CHUNK = 2 ** 30;
@@ -25,6 +26,14 @@ export function readRange(path: string, position: number, length: number): Buffe
     }
   });
   return data;
+}
+
+/** The CRC-32 of a range, read a part at a time. */
+export function sumRange(path: string, start: number, size: number): number {
+  const step = 2 ** 22;
+  let sum = 0;
+  for (let at = 0; at < size; at += step) sum = crc32(readRange(path, start + at, Math.min(step, size - at)), sum);
+  return sum;
 }
 
 export const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;

@@ -1,7 +1,6 @@
 /** Where the entries of an uncompressed zip file lie, also past 4 GB (zip64), so that each is read in place. */
 import { statSync } from "node:fs";
-import { crc32 } from "node:zlib";
-import { readRange } from "./ranges.ts";
+import { readRange, sumRange } from "./ranges.ts";
 
 export interface Entry {
   readonly start: number;
@@ -71,14 +70,11 @@ function widen(values: readonly number[], extra: Buffer): number[] {
 }
 
 function createCheck(path: string, name: string, { start, size }: Entry, expected: number): () => void {
-  const step = 2 ** 22;
   // torch.save writes 0 when it is told to skip checksums.
   let isSound = expected === 0;
   return () => {
     if (isSound) return;
-    let sum = 0;
-    for (let at = 0; at < size; at += step) sum = crc32(readRange(path, start + at, Math.min(step, size - at)), sum);
-    isSound = sum === expected;
+    isSound = sumRange(path, start, size) === expected;
     if (!isSound) throw new Error(`its entry ${name} does not match its checksum`);
   };
 }
