@@ -1,6 +1,6 @@
 /**
  * Models and datasets from the Hugging Face Hub, by commit. What was listed or downloaded once needs no network again.
- * Honours HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE.
+ * Honours HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE.
  */
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
@@ -8,7 +8,7 @@ import * as Schema from "effect/Schema";
 import { attempt, HubRefusedError, HubUnreachableError, InputError, type Problem } from "../../schemas/errors.ts";
 import * as cache from "./cache.ts";
 import { fetchBlob } from "./download.ts";
-import { describeRepo, findEndpoint, Hub, refuseGated } from "./requests.ts";
+import { describeRepo, findEndpoint, Hub, refuseGated, unlessSilent } from "./requests.ts";
 
 export type Repo = cache.Repo;
 export type RepoFile = { readonly path: string; readonly size: number };
@@ -27,7 +27,9 @@ const TreePage = Schema.Array(
   }),
 );
 
-const isOffline = (): boolean => /^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? "");
+/** As in huggingface_hub, the older variable counts only where the newer one is not set. */
+const offlineVariable = (): string => (process.env.HF_HUB_OFFLINE ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE");
+const isOffline = (): boolean => /^(1|on|yes|true)$/i.test(process.env[offlineVariable()] ?? "");
 const staysInside = (path: string): boolean => path.split(/[/\\]/).every((part) => !/^\.{0,2}$/.test(part));
 const apiOf = (repo: Repo): string => `${findEndpoint()}/api/${repo.type}s/${repo.name}`;
 
@@ -145,7 +147,8 @@ const getJson = Effect.fnUntraced(function* <A>(
   const hub = yield* Hub;
   const readPage = Effect.gen(function* () {
     const response = yield* hub.get(repo, url, { accept: "application/json" });
-    const value = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(schema))(yield* response.text).pipe(
+    const text = yield* unlessSilent(response.text);
+    const value = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(schema))(text).pipe(
       Effect.mapError(
         () => new HubUnreachableError({ message: `${url} did not answer as a Hub does. Check HF_ENDPOINT.` }),
       ),
@@ -168,6 +171,6 @@ const checkNames = Effect.fnUntraced(function* (repo: Repo, revision: string) {
 
 function refuseOffline(what: string): HubRefusedError {
   return new HubRefusedError({
-    message: `HF_HUB_OFFLINE is set, and the Hub cache lacks ${what}. Run once with a network and without that variable.`,
+    message: `${offlineVariable()} is set, and the Hub cache lacks ${what}. Run once with a network and without that variable.`,
   });
 }

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 import { type Entry, locateBlob, measureIfPresent, type Repo } from "./cache.ts";
-import { BadAnswerError, describeRepo, Hub, pageOf } from "./requests.ts";
+import { BadAnswerError, describeRepo, Hub, longestSilence, pageOf } from "./requests.ts";
 
 export type Download = { repo: Repo; commit: string; path: string; entry: Entry };
 
@@ -27,7 +27,7 @@ export const fetchBlob = Effect.fnUntraced(function* (
     const headers = { "accept-encoding": "identity", ...(done > 0 && { range: `bytes=${done}-` }) };
     const response = yield* hub.get(repo, url, headers);
     if (response.status !== 206) done = 0;
-    yield* Stream.runForEachWhile(response.stream, (chunk) =>
+    yield* Stream.runForEachWhile(Stream.timeout(response.stream, longestSilence), (chunk) =>
       attempt(async () => {
         await writeAt(file, chunk, done);
         done += chunk.length;

@@ -1,9 +1,9 @@
 /** Requests to the Hub: its address and token, retries, and refusals put in words. No message holds the token. */
 import { join } from "node:path";
+import * as Console from "effect/Console";
 import * as Context from "effect/Context";
 import * as Data from "effect/Data";
 import * as Effect from "effect/Effect";
-import * as FetchHttpClient from "effect/http/FetchHttpClient";
 import * as HttpClient from "effect/http/HttpClient";
 import type { HttpClientError } from "effect/http/HttpClientError";
 import type { HttpClientResponse } from "effect/http/HttpClientResponse";
@@ -12,6 +12,8 @@ import * as Ref from "effect/Ref";
 import * as Schedule from "effect/Schedule";
 import type * as Scope from "effect/Scope";
 import { attempt, HubRefusedError, HubUnreachableError, InputError, type Problem } from "../../schemas/errors.ts";
+import { createHttpClient, describeFailure } from "../network/client.ts";
+import { readRateLimit, readRetryAfter } from "../network/waits.ts";
 import { locateHome, type Repo, readIfPresent } from "./cache.ts";
 
 /** An answer that another try may better, such as a 503 or a wrong checksum. */
@@ -41,24 +43,38 @@ type Backoff = Schedule.Schedule<unknown>;
 const usualBackoff: Backoff = Schedule.max([Schedule.exponential("250 millis", 3.5), Schedule.recurs(3)]);
 const tokenRemedy = "set HF_TOKEN to a token that may read it (or run `hf auth login`)";
 
+/** The Hub counts requests in windows of five minutes. One request waits for three of them at most. */
+const rateLimitPatience = 15 * 60;
+
+export const longestSilence = "2 minutes";
+export const unlessSilent = <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E | BadAnswerError, R> =>
+  Effect.timeoutOrElse(work, {
+    duration: longestSilence,
+    orElse: () => Effect.fail(new BadAnswerError({ message: `no answer in ${longestSilence}` })),
+  });
+
 export const findEndpoint = (): string => (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
 export const describeRepo = (repo: Repo): string => `the ${repo.type} ${repo.name}`;
 export const pageOf = (repo: Repo): string =>
   `${findEndpoint()}/${repo.type === "dataset" ? "datasets/" : ""}${repo.name}`;
 
 const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return<Hub, never, HttpClient.HttpClient> {
-  const client = HttpClient.withScope(yield* HttpClient.HttpClient);
+  const client = HttpClient.followRedirects(HttpClient.withScope(yield* HttpClient.HttpClient));
   // An endpoint that gave no answer however often it was asked. Until it answers, each request gets one try.
   const silent = yield* Ref.make<string | undefined>(undefined);
 
   const get: Hub["get"] = Effect.fnUntraced(
     function* (repo, url, headers = {}) {
       const token = yield* readToken;
-      // fetch itself drops the token when a redirect leads to another origin.
+      // `followRedirects` drops the token when a redirect leads to another origin.
       const credentials = token && url.startsWith(`${findEndpoint()}/`) ? { authorization: `Bearer ${token}` } : {};
-      const response = yield* client.get(url, { headers: { ...headers, ...credentials } });
-      yield* Ref.set(silent, undefined);
-      return response.status < 300 ? response : yield* explainStatus(repo, response);
+      for (let [tries, waited] = [0, 0]; ; tries++) {
+        const sent = { "user-agent": "sunto", ...headers, ...credentials };
+        const response = yield* unlessSilent(client.get(url, { headers: sent }));
+        yield* Ref.set(silent, undefined);
+        if (response.status !== 429) return response.status < 300 ? response : yield* explainStatus(repo, response);
+        waited += yield* waitOutRateLimit(response, { tries, waited, hasToken: Boolean(token) });
+      }
     },
     Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
   );
@@ -71,7 +87,7 @@ const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return
       Effect.retry({ schedule: restartOnProgress(backoff, measureProgress), while: isWorthRetrying }),
       Effect.catchTags({
         BadAnswerError: ({ message }) => giveUp(what, message),
-        HttpClientError: (error) => Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, findCause(error))),
+        HttpClientError: (error) => Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, describeFailure(error))),
       }),
     );
 
@@ -80,7 +96,7 @@ const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return
 
 /** The Hub over the network, unless a layer gives another. */
 export const Hub = Context.Reference<Hub>("sunto/Hub", {
-  defaultValue: () => Effect.runSync(Effect.provide(makeHub(usualBackoff), FetchHttpClient.layer)),
+  defaultValue: () => Effect.runSync(Effect.provideService(makeHub(usualBackoff), HttpClient.HttpClient, createHttpClient({ keepAlive: true }))),
 });
 
 /** The Hub over any HTTP client, with any back-off. */
@@ -109,15 +125,37 @@ function restartOnProgress(backoff: Backoff, measureProgress: () => number): Bac
 const readToken = Effect.gen(function* () {
   const file = process.env.HF_TOKEN_PATH || join(locateHome(), "token");
   const token = process.env.HF_TOKEN?.trim() || (yield* attempt(() => readIfPresent(file)));
-  // fetch would quote a malformed header in its error.
+  // Node would quote a malformed header in its error.
   if (token && !/^[!-~]+$/.test(token)) {
     return yield* new InputError({ message: "The Hub token has spaces or odd characters in it. Set HF_TOKEN again." });
   }
   return token;
 });
 
+/** Gives the seconds that it waited. */
+const waitOutRateLimit = Effect.fnUntraced(function* (
+  { headers }: HttpClientResponse,
+  { tries, waited, hasToken }: { readonly tries: number; readonly waited: number; readonly hasToken: boolean },
+) {
+  const asked = Math.max(readRateLimit(headers) ?? 0, readRetryAfter(headers) ?? 0);
+  // The Hub rounds the time down. A server that names none, or keeps naming too short a one, is asked ever less often.
+  const seconds = Math.max(Math.ceil(asked) + 1, Math.min(2 ** tries, 60));
+  const cause = `${findEndpoint()} has had too many requests from you (HTTP 429)`;
+  const remedy = hasToken
+    ? "The limit is that of the account behind HF_TOKEN."
+    : "Set HF_TOKEN for a limit of your own: without it, all who share your IP address share one.";
+  if (waited + seconds > rateLimitPatience) {
+    const state = asked > rateLimitPatience ? `asks for a pause of ${Math.ceil(asked / 60)} minutes` : `still refuses after ${Math.round(waited / 60)} minutes`;
+    return yield* new HubUnreachableError({ message: `${cause}, and ${state}. ${remedy} Run again later; downloads resume.` });
+  }
+  yield* Console.error(`${cause}: waiting ${seconds} s.${tries === 0 ? ` ${remedy}` : ""}`);
+  yield* Effect.sleep(seconds * 1000);
+  return seconds;
+});
+
 function explainStatus(repo: Repo, { status, headers }: HttpClientResponse): Problem | BadAnswerError {
-  if (status >= 500 || status === 429 || status === 408) return new BadAnswerError({ message: `HTTP ${status}` });
+  if (status >= 500 || status === 408) return new BadAnswerError({ message: `HTTP ${status}` });
+  if (status < 400) return new BadAnswerError({ message: "its redirects lead nowhere" });
   if (headers["x-error-code"] === "GatedRepo") return refuseGated(repo);
   if (headers["x-error-code"] === "RevisionNotFound") {
     return new InputError({
@@ -137,13 +175,8 @@ export function refuseGated(repo: Repo): HubRefusedError {
   });
 }
 
-/** The innermost cause, such as "getaddrinfo ENOTFOUND". Those around it only say that the request failed. */
-function findCause(error: Error): string {
-  return error.cause instanceof Error ? findCause(error.cause) : error.message || "no connection";
-}
-
 function giveUp(what: string, cause: string): Effect.Effect<never, HubUnreachableError> {
-  const remedy = "Check the network and HF_ENDPOINT, then run again; downloads resume.";
+  const remedy = "Check the network, HTTPS_PROXY and HF_ENDPOINT, then run again; downloads resume.";
   return Effect.fail(
     new HubUnreachableError({ message: `Could not get ${what} from ${findEndpoint()}: ${cause}. ${remedy}` }),
   );

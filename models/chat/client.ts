@@ -97,17 +97,19 @@ const readBody = Effect.fnUntraced(function* (response: HttpClientResponse) {
   return Buffer.concat(chunks).toString();
 });
 
-const findCause = (error: Error): string =>
-  error.cause instanceof Error ? findCause(error.cause) : error.message || (error as NodeJS.ErrnoException).code || "";
+/** The way to a server. Its client must follow no redirect, so that the key goes nowhere else. */
+export interface Transport {
+  readonly client: HttpClient.HttpClient;
+  describeFailure(error: Error): string;
+  /** Takes the transport's own secrets out of an answer that is to be quoted. */
+  conceal(text: string): string;
+}
 
 export type Send = (body: object, onWait: (seconds: number) => void) => Effect.Effect<Reply, Problem | TooLongError>;
 
-/** The client follows no redirect and no proxy, so the key goes to the endpoint alone. */
-export const openClient = Effect.fnUntraced(function* (server: Server) {
+export const openClient = Effect.fnUntraced(function* (server: Server, { client, describeFailure, conceal }: Transport) {
   const { endpoint, keyVariable } = server;
   const key = yield* attempt(async () => readKey(server));
-  const node = yield* attempt(() => import("@effect/platform-node/NodeHttpClient"));
-  const client = yield* Effect.provideServiceEffect(node.makeNodeHttp, node.HttpAgent, node.makeAgent());
   const switches: Record<string, unknown> = { ...THINKING_OFF };
 
   // A short key, such as EMPTY, is no secret, and may well be a word of a summary.
@@ -116,7 +118,7 @@ export const openClient = Effect.fnUntraced(function* (server: Server) {
       ? [key, JSON.stringify(key).slice(1, -1)].reduce((rest, form) => rest.replaceAll(form, "[key]"), text)
       : text;
   const quote = (text: string): string =>
-    (key ? redact(text.replaceAll("\\/", "/")).replaceAll(key, "[key]") : text)
+    conceal(key ? redact(text.replaceAll("\\/", "/")).replaceAll(key, "[key]") : text)
       .replace(/[\s\p{Cc}]+/gu, " ")
       .slice(0, 300);
 
@@ -173,7 +175,7 @@ export const openClient = Effect.fnUntraced(function* (server: Server) {
     },
     Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
     Effect.catchTag("HttpClientError", (error) =>
-      Effect.fail(new TransientError({ message: quote(findCause(error)) })),
+      Effect.fail(new TransientError({ message: quote(describeFailure(error)) })),
     ),
     Effect.timeoutOrElse({
       duration: PATIENCE_SECONDS * 1000,

@@ -2,6 +2,8 @@
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import { hashValue } from "../../artifacts/hashes.ts";
+import { createHttpClient, describeFailure } from "../../artifacts/network/client.ts";
+import { hideProxyPasswords } from "../../artifacts/network/proxies.ts";
 import type { Source } from "../../engine/graph/pipeline.ts";
 import { files } from "../../engine/graph/ports.ts";
 import { SharedMemos } from "../../engine/graph/services.ts";
@@ -101,7 +103,8 @@ export const askServer = Effect.fnUntraced(function* (
     progress?.(fresh.size / missing.size, detail);
 
   if (missing.size > 0) {
-    const send = yield* openClient(server);
+    const client = createHttpClient({ keepAlive: false });
+    const send = yield* openClient(server, { client, describeFailure, conceal: hideProxyPasswords });
     const onWait = (seconds: number): void => report(`asking again in ${Math.ceil(seconds)} s`);
     // After a failure nothing more is sent, but what is under way has been paid for, and is kept.
     let failure: Problem | undefined;

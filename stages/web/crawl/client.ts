@@ -1,12 +1,11 @@
 /** The only way to the network: one request at a time, paced, bounded in time and size, and following no redirect. */
-import { globalAgent as http } from "node:http";
-import { globalAgent as https } from "node:https";
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient";
 import * as Effect from "effect/Effect";
 import * as HttpClient from "effect/http/HttpClient";
 import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
 import type { Fields } from "../../../artifacts/archive/warc.ts";
+import { createHttpClient, describeFailure, isProxyFault } from "../../../artifacts/network/client.ts";
+import { readRetryAfter } from "../../../artifacts/network/waits.ts";
 import type { CrawlManners } from "../../../schemas/crawl.ts";
 import { type Problem, WorkError } from "../../../schemas/errors.ts";
 import { acceptedCodings, decodeContent } from "./content-coding.ts";
@@ -22,6 +21,8 @@ export interface Reply {
   readonly body: Uint8Array;
   /** With "too large", the body is what came before the limit. */
   readonly failure?: "timed out" | "connection failed" | "damaged body" | "too large";
+  /** Why the proxy did not pass the request on. That says nothing of the page, so it is never archived. */
+  readonly proxyFault?: string;
 }
 
 export interface Asking {
@@ -57,21 +58,13 @@ function isChallenge({ status, headers, body }: Reply): boolean {
   return isSuccess(status) ? !hasProse(outlinePage(body)) : status !== 404 && !isRedirect(status);
 }
 
-function secondsToWait({ headers }: Reply): number {
-  const asked = headers["retry-after"] ?? "";
-  if (/^\d+(\.\d+)?$/.test(asked)) return Number(asked);
-  // A date is by the server's clock.
-  return (Date.parse(asked) - (Date.parse(headers.date) || Date.now())) / 1000 || 0;
-}
-
-/** With a `mirror`, requests go there, and name their logical host in a header. */
+/** With a `mirror`, requests go there, and name their logical host in a header. With `isDirect`, they pass no proxy. */
 export const openClient = Effect.fnUntraced(function* (
   manners: CrawlManners,
   mirror: Effect.Effect<string | undefined, Problem>,
+  isDirect: boolean,
 ): Effect.fn.Return<Send> {
-  const client = HttpClient.withScope(
-    yield* Effect.provideService(NodeHttpClient.makeNodeHttp, NodeHttpClient.HttpAgent, { http, https }),
-  );
+  const client = HttpClient.withScope(createHttpClient({ keepAlive: true, isDirect }));
   const userAgent = `${productToken}/1 (research crawler for summarization datasets${manners.contact ? `; ${manners.contact}` : ""})`;
   const own = { "user-agent": userAgent, accept: "*/*", "accept-encoding": acceptedCodings };
   const turn = yield* Semaphore.make(1);
@@ -109,7 +102,8 @@ export const openClient = Effect.fnUntraced(function* (
     Effect.timeout(manners.timeout * 1000),
     Effect.catch((error) => {
       const failure = error._tag === "TimeoutError" ? "timed out" : "connection failed";
-      return Effect.succeed<Reply>({ headers: {}, body: new Uint8Array(), failure });
+      const proxyFault = isProxyFault(error) ? describeFailure(error) : undefined;
+      return Effect.succeed<Reply>({ headers: {}, body: new Uint8Array(), failure, proxyFault });
     }),
     Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
   );
@@ -121,7 +115,7 @@ export const openClient = Effect.fnUntraced(function* (
       const due = lastAnswer + 1000 * Math.max(delay * 2 ** tries, askedPause);
       while (performance.now() < due) yield* Effect.sleep(Math.ceil(due - performance.now()));
       const reply = yield* exchange(url, address, asking);
-      [lastAnswer, askedPause] = [performance.now(), isTrouble(reply) ? secondsToWait(reply) : 0];
+      [lastAnswer, askedPause] = [performance.now(), isTrouble(reply) ? (readRetryAfter(reply.headers) ?? 0) : 0];
 
       if (isChallenge(reply)) {
         const remedy = "Sunto does not work around a block: ask the site for access.";
@@ -130,6 +124,10 @@ export const openClient = Effect.fnUntraced(function* (
       if (askedPause > longestWaitSeconds) {
         const cause = `${url} answered ${reply.status} and asks for a pause of ${Math.ceil(askedPause / 60)} minutes.`;
         return yield* stopCrawl(cause, "Run again after that, with a longer crawl.delay.");
+      }
+      if (reply.proxyFault && tries >= manners.retries) {
+        const remedy = "Check the proxy, or list the site in NO_PROXY, and run again.";
+        return yield* stopCrawl(`${url} cannot be fetched: ${reply.proxyFault}.`, remedy);
       }
       if (!isTrouble(reply) || tries >= manners.retries) return reply;
     }

@@ -75,6 +75,7 @@ const flags = [
   "--disable-sync",
   // For what is never routed, such as a preconnect or WebRTC.
   "--host-resolver-rules=MAP * ~NOTFOUND",
+  "--no-proxy-server",
   "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ];
 const mostRequests = 40;

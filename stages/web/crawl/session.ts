@@ -121,7 +121,7 @@ export const openSession = Effect.fnUntraced(function* (
   const address = yield* Effect.cached(Scope.provide(startMirror(mirror), yield* Effect.scope));
   const send: Send = refusal
     ? () => Effect.fail(new InputError({ message: refusal }))
-    : yield* openClient(manners, address);
+    : yield* openClient(manners, address, isBundled({ ...definition, mirror }));
   const robots = openRobots(site, archive, send, round);
   const visitor = openVisitor(site, archive, robots, send);
   const linksOfForgotten = lookUpTombstones(yield* readTombstones(root));
