@@ -132,7 +132,11 @@ export const runStep = Effect.fnUntraced(function* (
         workFolder,
         ...memos,
       },
-      { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) },
+      {
+        ...stage.resources,
+        memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0),
+        inputBytes: Object.values(bytes).reduce((sum, each) => sum + each, 0),
+      },
       (share, detail) => {
         shares.set(ingredients, share);
         progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);

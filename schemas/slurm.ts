@@ -26,5 +26,6 @@ export const SlurmSettings = Schema.Struct({
   maxArraySize: Schema.NullOr(Count),
   retries: Schema.Natural,
   pollSeconds: Positive,
+  lateFileSeconds: Positive,
 });
 export type SlurmSettings = typeof SlurmSettings.Type;

@@ -87,7 +87,8 @@ const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return
       Effect.retry({ schedule: restartOnProgress(backoff, measureProgress), while: isWorthRetrying }),
       Effect.catchTags({
         BadAnswerError: ({ message }) => giveUp(what, message),
-        HttpClientError: (error) => Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, describeFailure(error))),
+        HttpClientError: (error) =>
+          Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, describeFailure(error))),
       }),
     );
 
@@ -96,7 +97,10 @@ const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return
 
 /** The Hub over the network, unless a layer gives another. */
 export const Hub = Context.Reference<Hub>("sunto/Hub", {
-  defaultValue: () => Effect.runSync(Effect.provideService(makeHub(usualBackoff), HttpClient.HttpClient, createHttpClient({ keepAlive: true }))),
+  defaultValue: () =>
+    Effect.runSync(
+      Effect.provideService(makeHub(usualBackoff), HttpClient.HttpClient, createHttpClient({ keepAlive: true })),
+    ),
 });
 
 /** The Hub over any HTTP client, with any back-off. */
@@ -145,8 +149,13 @@ const waitOutRateLimit = Effect.fnUntraced(function* (
     ? "The limit is that of the account behind HF_TOKEN."
     : "Set HF_TOKEN for a limit of your own: without it, all who share your IP address share one.";
   if (waited + seconds > rateLimitPatience) {
-    const state = asked > rateLimitPatience ? `asks for a pause of ${Math.ceil(asked / 60)} minutes` : `still refuses after ${Math.round(waited / 60)} minutes`;
-    return yield* new HubUnreachableError({ message: `${cause}, and ${state}. ${remedy} Run again later; downloads resume.` });
+    const state =
+      asked > rateLimitPatience
+        ? `asks for a pause of ${Math.ceil(asked / 60)} minutes`
+        : `still refuses after ${Math.round(waited / 60)} minutes`;
+    return yield* new HubUnreachableError({
+      message: `${cause}, and ${state}. ${remedy} Run again later; downloads resume.`,
+    });
   }
   yield* Console.error(`${cause}: waiting ${seconds} s.${tries === 0 ? ` ${remedy}` : ""}`);
   yield* Effect.sleep(seconds * 1000);

@@ -27,7 +27,7 @@ export function describeFailure(error: Error): string {
 
 /** Whether the proxy is at fault, and not a server that it could not reach. */
 export function isProxyFault(error: Error): boolean {
-  const cause = findCause(error);
+  const cause: Error = findCause(error);
   return cause instanceof ProxyError && (cause.status ?? 0) < 500;
 }
 
@@ -43,7 +43,7 @@ function explainFailure(error: HttpClientError, proxy: ProxyServer): HttpClientE
   const cause = findCause(error);
   // Node's message for this quotes the proxy's whole address.
   if (cause.code === "ERR_PROXY_TUNNEL") return blameProxy(error.request, proxy, cause.statusCode || 502);
-  const isUnreached = cause instanceof AggregateError || ["connect", "getaddrinfo"].includes(cause.syscall ?? "");
+  const isUnreached = cause.name === "AggregateError" || ["connect", "getaddrinfo"].includes(cause.syscall ?? "");
   return isUnreached ? blameProxy(error.request, proxy, cause.code ?? "no connection") : error;
 }
 
@@ -89,5 +89,8 @@ export function createHttpClient({ keepAlive, isDirect }: Connections): HttpClie
     const response = yield* Effect.mapError(sending, (error) => explainFailure(error, proxy));
     return response.status === 407 ? yield* blameProxy(request, proxy, 407) : response;
   });
-  return HttpClient.makeWith((request: Effect.Effect<HttpClientRequest, HttpClientError>) => Effect.flatMap(request, send), Effect.succeed);
+  return HttpClient.makeWith(
+    (request: Effect.Effect<HttpClientRequest, HttpClientError>) => Effect.flatMap(request, send),
+    Effect.succeed,
+  );
 }

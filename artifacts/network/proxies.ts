@@ -45,7 +45,9 @@ const isLoopback = (url: URL): boolean => ["localhost", "127.0.0.0/8", "::1"].so
 export function findProxy(url: URL, variables: Variables = process.env): ProxyServer | undefined {
   const { variable, value } = readVariable(variables, url.protocol === "https:" ? "https_proxy" : "http_proxy");
   if (!value) return undefined;
-  const exempt = readVariable(variables, "no_proxy").value.toLowerCase().match(/[^\s,]+/g);
+  const exempt = readVariable(variables, "no_proxy")
+    .value.toLowerCase()
+    .match(/[^\s,]+/g);
   if (exempt?.some((entry) => isExempt(url, entry))) return undefined;
   const proxy = parseProxy(value);
   // A proxy on another machine cannot reach this one's loopback.

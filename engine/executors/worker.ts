@@ -2,7 +2,11 @@
 import * as Effect from "effect/Effect";
 import { performTask, type Task, type TaskExit, toExit } from "./task.ts";
 
-export type WorkerMessage = TaskExit | { readonly kind: "progress"; readonly share: number; readonly detail?: string };
+/** The task stopped at a checkpoint, as it was asked to. */
+export type Paused = { readonly kind: "paused" };
+
+export type WorkerMessage =
+  TaskExit | Paused | { readonly kind: "progress"; readonly share: number; readonly detail?: string };
 
 // A send fails only when the parent is gone, and "disconnect" deals with that.
 const send = (message: WorkerMessage): unknown => process.send?.(message, () => {});
@@ -13,7 +17,11 @@ if (!process.connected) die();
 // Ctrl-C reaches the whole process group. The parent decides what stops.
 process.on("SIGINT", () => {});
 
-process.on("message", async (task: Task) => {
+let isDue = false;
+
+process.on("message", async (task: Task | "pause") => {
+  isDue = task === "pause";
+  if (task === "pause") return;
   let reported = 0;
   const progress = (share: number, detail?: string): void => {
     if (Date.now() - reported < 100) return;
@@ -21,7 +29,15 @@ process.on("message", async (task: Task) => {
     send({ kind: "progress", share, detail });
   };
   process.title = `sunto ${task.id}`;
-  const exit = await Effect.runPromise(toExit(performTask(task, progress)));
+  const saved = Promise.withResolvers<Paused>();
+  const deadline = { isDue: () => isDue, onSaved: () => void (isDue && saved.resolve({ kind: "paused" })) };
+  const work = toExit(performTask(task, progress, deadline));
+  const exit = await Effect.runPromise(
+    Effect.raceFirst(
+      work,
+      Effect.promise(() => saved.promise),
+    ),
+  );
   process.title = "sunto (idle)";
   send(exit);
 });

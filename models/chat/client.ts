@@ -107,7 +107,10 @@ export interface Transport {
 
 export type Send = (body: object, onWait: (seconds: number) => void) => Effect.Effect<Reply, Problem | TooLongError>;
 
-export const openClient = Effect.fnUntraced(function* (server: Server, { client, describeFailure, conceal }: Transport) {
+export const openClient = Effect.fnUntraced(function* (
+  server: Server,
+  { client, describeFailure, conceal }: Transport,
+) {
   const { endpoint, keyVariable } = server;
   const key = yield* attempt(async () => readKey(server));
   const switches: Record<string, unknown> = { ...THINKING_OFF };

@@ -77,6 +77,16 @@ export const stalling = (hold = true) => ({
     });`,
 });
 
+/** A `scale` that fills the heap when it comes to n0. */
+export const hungry = {
+  "helper.ts": `import { appendFileSync } from "node:fs";
+    export function grow(value) {
+      if (value === 0) appendFileSync("hungry.log", "began\\n");
+      for (const kept = []; value === 0; ) kept.push(new Array(1e6).fill(0.5));
+      return value;
+    }`,
+};
+
 export function readLog({ folder }, name) {
   const path = join(folder, name);
   return existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];

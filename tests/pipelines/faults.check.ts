@@ -4,7 +4,7 @@ import { globSync } from "node:fs";
 import { test } from "node:test";
 import { byId, createProject, hashesOf, waitUntil } from "../support/cli.ts";
 import { runWithKills } from "../support/faults.ts";
-import { needsSlurm, startCluster } from "../support/slurm.ts";
+import { needsAccounting, startCluster } from "../support/slurm.ts";
 
 const project = createProject();
 const comparable = (stages) => hashesOf(stages).filter(([id]) => id !== "report");
@@ -29,28 +29,32 @@ test("over a hundred kills, in every kind of stage", async (t) => {
   );
 });
 
-test("on two Slurm nodes, with a task cancelled and the driver killed", needsSlurm, async (t) => {
-  const { variables, call, listJobs } = await startCluster({ maxArraySize: 5 });
-  Object.assign(project.env, variables);
-  const run = "run full --store cluster --executor slurm --set slurm.pollSeconds=0.5 --json";
-  const first = project.start(run);
-  const findTraining = () =>
-    listJobs().find(({ name, state }) => name.startsWith("sunto-train") && state === "RUNNING");
-  await waitUntil(() => globSync("cluster/work/*/checkpoints/latest.safetensors", { cwd: project.folder }).length > 0);
-  await waitUntil(findTraining);
-  call("scancel", findTraining().id);
-  await waitUntil(() => listJobs().length > 100);
-  first.child.kill("SIGKILL");
-  await first.done;
+test(
+  "on two Slurm nodes with a submit limit of 4, jobs cancelled and the driver killed",
+  needsAccounting,
+  async (t) => {
+    const { variables, call, listJobs } = await startCluster({ maxArraySize: 1001, accounting: true });
+    call("sacctmgr", "--immediate", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=4");
+    Object.assign(project.env, variables);
+    const run = "run full --store cluster --executor slurm --set slurm.pollSeconds=0.5 --json";
+    const first = project.start(run);
+    await waitUntil(
+      () => globSync("cluster/work/*/checkpoints/latest.safetensors", { cwd: project.folder }).length > 0,
+    );
+    call("scancel", "--me", "--state=RUNNING");
+    const cancelled = listJobs().length;
+    await waitUntil(
+      () => listJobs().filter(({ state }) => state === "RUNNING").length > 0 && listJobs().length > cancelled,
+    );
+    first.child.kill("SIGKILL");
+    await first.done;
 
-  const { code, stdout, stderr } = await project.start(run).done;
-  assert.equal(code, 0, stderr);
-  assert.deepEqual(comparable(byId(stdout)), comparable(undisturbed));
-  const jobs = listJobs();
-  assert.deepEqual(
-    jobs.filter(({ name }) => /^sunto-(discover|fetch)/.test(name)),
-    [],
-  );
-  assert.ok(jobs.some(({ state }) => state === "CANCELLED"));
-  t.diagnostic(`${jobs.length} jobs, ${jobs.filter(({ node }) => node === "a").length} on the first node`);
-});
+    const { code, stdout, stderr } = await project.start(run).done;
+    assert.equal(code, 0, stderr);
+    assert.deepEqual(comparable(byId(stdout)), comparable(undisturbed));
+    const jobs = listJobs();
+    assert.ok(jobs.length <= 60, `${jobs.length} jobs`);
+    assert.ok(jobs.some(({ state }) => state === "CANCELLED"));
+    t.diagnostic(`${jobs.length} jobs, ${jobs.filter(({ node }) => node === "a").length} on the first node`);
+  },
+);

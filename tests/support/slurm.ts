@@ -1,5 +1,5 @@
 /** A real Slurm cluster of two nodes on loopback, with a key and ports of its own, for as long as a test file runs. */
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
@@ -12,6 +12,14 @@ import { scratchFolder } from "./folders.ts";
 
 export const needsSlurm = { skip: existsSync("/usr/sbin/slurmctld") ? false : "slurm-wlm and munge are not installed" };
 
+export const needsAccounting = {
+  skip:
+    needsSlurm.skip ||
+    (["slurmdbd", "mariadbd"].every((name) => existsSync(`/usr/sbin/${name}`))
+      ? false
+      : "slurmdbd and mariadb-server-core are not installed"),
+};
+
 async function findPort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -20,13 +28,44 @@ async function findPort() {
   return port;
 }
 
-export async function startCluster({ maxArraySize = 3 } = {}) {
+/**
+ * `filter` is the body of the site's job_submit.lua, which sees the request as `job`. `config` is further lines of
+ * slurm.conf. With `accounting`, the cluster has a database, so that `sacctmgr` can set limits.
+ */
+export async function startCluster({ maxArraySize = 3, filter = "", config = "", accounting = false } = {}) {
   const [folder, { username }] = [scratchFolder(), userInfo()];
   const at = (name) => join(folder, name);
   chmodSync(folder, 0o755);
   for (const name of ["state", "a", "b"]) mkdirSync(at(name));
   writeFileSync(at("key"), randomBytes(64), { mode: 0o600 });
   writeFileSync(at("cgroup.conf"), "CgroupPlugin=cgroup/v1\n");
+  writeFileSync(
+    at("job_submit.lua"),
+    `function slurm_job_submit(job) ${filter} return slurm.SUCCESS end\nfunction slurm_job_modify() return slurm.SUCCESS end`,
+  );
+  const [databasePort, accountingPort] = [await findPort(), await findPort()];
+  const limits = `AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort=${accountingPort}
+AccountingStoragePass=${at("munge")}
+AccountingStorageEnforce=limits,qos`;
+  writeFileSync(
+    at("slurmdbd.conf"),
+    `AuthInfo=socket=${at("munge")}
+DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort=${accountingPort}
+CommunicationParameters=NoInAddrAny
+SlurmUser=${username}
+PidFile=${at("dbd.pid")}
+LogFile=${at("dbd.log")}
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort=${databasePort}
+StorageUser=${username}
+`,
+    { mode: 0o600 },
+  );
   const node = async (name) =>
     `NodeName=${name} NodeHostname=localhost NodeAddr=127.0.0.1 Port=${await findPort()} CPUs=2 RealMemory=16000`;
   writeFileSync(
@@ -57,6 +96,9 @@ MaxArraySize=${maxArraySize}
 ReturnToService=2
 KillWait=3
 MinJobAge=3600
+${filter && "JobSubmitPlugins=lua"}
+${accounting ? limits : ""}
+${config}
 ${await node("a")}
 ${await node("b")}
 PartitionName=main Nodes=a,b Default=YES State=UP LLN=YES
@@ -87,6 +129,21 @@ PartitionName=closed Nodes=a,b State=DOWN
   };
   start("munged", "--foreground", "--force", ...Object.entries(files).map(([flag, name]) => `--${flag}=${at(name)}`));
   await waitUntil(() => existsSync(at("munge")));
+  if (accounting) {
+    mkdirSync(at("database"));
+    const places = [`--datadir=${at("database")}`, `--socket=${at("database.socket")}`, `--port=${databasePort}`];
+    start(
+      "mariadbd",
+      "--no-defaults",
+      "--skip-grant-tables",
+      "--bind-address=127.0.0.1",
+      `--user=${username}`,
+      ...places,
+    );
+    await waitUntil(() => existsSync(at("database.socket")));
+    start("slurmdbd", "-D");
+    await waitUntil(() => spawnSync("sacctmgr", ["--immediate", "add", "cluster", "test"], { env }).status === 0);
+  }
   start("slurmctld", "-D");
   for (const name of ["a", "b"]) start("slurmd", "-D", "-N", name);
   await waitUntil(() => call("sinfo", "--noheader", "--partition=main", "--format=%D %t").trim() === "2 idle");
@@ -100,3 +157,9 @@ PartitionName=closed Nodes=a,b State=DOWN
       .map((line) => Object.fromEntries(line.split("|").map((value, index) => [Object.keys(fields)[index], value])));
   return { variables, call, listJobs };
 }
+
+/** Variables with which a run, and none of its jobs, sees the store as through a cache that is so many seconds old. */
+export const hideNewFiles = (seconds) => ({
+  NODE_OPTIONS: `--import=${new URL("late-files.ts", import.meta.url)}`,
+  LATE_SECONDS: String(seconds),
+});

@@ -5,6 +5,8 @@ import * as Effect from "effect/Effect";
 import { InputError, type Problem, WorkError } from "../../../schemas/errors.ts";
 
 export interface QueuedJob {
+  readonly name: string;
+  /** `ARRAY_INDEX`. */
   readonly id: string;
   readonly state: string;
   readonly reason: string;
@@ -37,18 +39,27 @@ export const readArrayLimit = Effect.flatMap(callSlurm("scontrol", ["show", "con
   return Effect.succeed(limits.length > 0 ? Math.min(...limits) : 1001);
 });
 
-/** The user's jobs, with those that ended in the last minutes, by `NAME INDEX`. */
-export const readQueue: Effect.Effect<Map<string, QueuedJob>, Problem> = Effect.map(
-  callSlurm("squeue", ["--me", "--all", "--array", "--noheader", "--states=all", "--format=%j %K|%i|%T|%r"]),
+/** The user's jobs, with those that ended in the last minutes. */
+export const readQueue: Effect.Effect<QueuedJob[], Problem> = Effect.map(
+  callSlurm("squeue", ["--me", "--all", "--array", "--noheader", "--states=all", "--format=%i|%T|%j|%r"]),
   (lines) => {
-    const rows = lines.split("\n").map((line) => line.split("|"));
-    return new Map(rows.map(([place, id, state, reason]) => [place, { id, state, reason }]));
+    const rows = lines.split("\n").flatMap((line) => (line ? [line.split("|")] : []));
+    return rows.map(([id, state, name, reason]) => ({ id, state, name, reason }));
   },
 );
 
 export const hasEnded = ({ state }: QueuedJob): boolean =>
   /^(COMPLETED|CANCELLED|FAILED|TIMEOUT|OUT_OF_MEMORY|NODE_FAIL|BOOT_FAIL|DEADLINE|PREEMPTED|REVOKED)$/.test(state);
 
+/**
+ * A limit on queued jobs, for a user, an account, an association or a QOS. Each of an array's jobs counts. The line
+ * that follows it, "job submit limit, user's size and/or time limits", also follows refusals that never pass.
+ */
+export const isSubmitLimit = ({ message }: Problem): boolean => /MaxSubmit|GrpSubmit/.test(message);
+
+/** A submit limit that other users' jobs do not count towards. */
+export const isOwnLimit = ({ message }: Problem): boolean => /MaxSubmitJobPerUser|AssocMaxSubmit/.test(message);
+
 /** A refusal that will pass: a full queue, or a busy controller. */
-export const isTransient = ({ message }: Problem): boolean =>
-  /MaxSubmit|temporarily|timed out|Unable to contact/i.test(message);
+export const isTransient = (problem: Problem): boolean =>
+  isSubmitLimit(problem) || /temporarily|timed out|Unable to contact|queue full|backup.*standby/i.test(problem.message);
