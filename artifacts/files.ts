@@ -1,5 +1,6 @@
 /** Small files that appear whole or not at all. */
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import * as Effect from "effect/Effect";
@@ -64,7 +65,8 @@ export function writeSealed(path: string, value: object): Effect.Effect<void, Pr
 
 /** For what can be made again: undefined if the file is missing or damaged. One without a seal is taken as it is. */
 export const readSealed = Effect.fnUntraced(function* <A>(path: string): Effect.fn.Return<A | undefined, Problem> {
-  const text = yield* attempt(() => unless(["ENOENT"], readFile(path, "utf8")));
+  // A cached run reads two of these small files for each step, and `readFile` takes four trips to the thread pool.
+  const text = yield* attempt(() => unless(["ENOENT"], (async () => readFileSync(path, "utf8"))()));
   if (text === undefined) return undefined;
   try {
     const { seal, ...value } = JSON.parse(text);

@@ -15,6 +15,7 @@ await launch(async () => {
     args: [
       "--disable-warning=ExperimentalWarning",
       ...(isInstalled ? [`--import=${new URL("type-stripping.js", import.meta.url)}`] : []),
+      `--import=${new URL("../engine/graph/resolution-cache.ts", import.meta.url)}`,
       join(packageFolder, "cli", "main.ts"),
       ...process.argv.slice(2),
     ],

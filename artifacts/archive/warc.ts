@@ -5,7 +5,6 @@
 import { hash, randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
-import { STATUS_CODES } from "node:http";
 import { pipeline } from "node:stream";
 import { brotliDecompressSync, createGunzip, gzipSync, unzipSync, zstdDecompressSync } from "node:zlib";
 import { InputError } from "../../schemas/errors.ts";
@@ -55,6 +54,7 @@ function parseFields(head: string): Fields {
 export function encodeCapture(capture: Capture, time = Date.now()): Buffer {
   const { type, status, body } = capture;
   const { "content-encoding": _coding, "transfer-encoding": _chunks, "set-cookie": _cookie, ...kept } = capture.headers;
+  const { STATUS_CODES } = process.getBuiltinModule("node:http");
   const statusLine = `HTTP/1.1 ${status} ${STATUS_CODES[status ?? 0] ?? "Unknown"}`;
   const http = status === undefined ? "" : formatHead(statusLine, { ...kept, "content-length": body.length });
   const head = formatHead("WARC/1.1", {

@@ -9,6 +9,11 @@ import { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { scratchFolder } from "./folders.ts";
 
+const nodeFlags = [
+  "--disable-warning=ExperimentalWarning",
+  `--import=${import.meta.resolve("../../engine/graph/resolution-cache.ts")}`,
+];
+
 export const root = join(import.meta.dirname, "../..");
 
 /** A folder with the given files, from which the project's libraries can be imported. */
@@ -23,7 +28,7 @@ export function createProject(files = {}, env = {}) {
 
   /** `line` is split at spaces; further arguments are passed whole. */
   const start = (line, ...whole) => {
-    const args = ["--disable-warning=ExperimentalWarning", join(root, "cli/main.ts"), ...line.split(" "), ...whole];
+    const args = [...nodeFlags, join(root, "cli/main.ts"), ...line.split(" "), ...whole];
     const child = spawn(process.execPath, args, { cwd: folder, env: { ...process.env, ...env } });
     // A failed test must not leave a stalled run behind.
     after(() => child.kill("SIGKILL"));
