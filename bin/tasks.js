@@ -35,10 +35,18 @@ await launch(async () => {
   }
   const python = process.env.SUNTO_TEST_PYTHON || (await providePeers());
   const options = [`--test-concurrency=${availableParallelism()}`, ...args.filter((arg) => arg.startsWith("-"))];
+  // The tests' servers are on loopback, where this machine's own proxy may be too.
+  const no_proxy = `${process.env.no_proxy || process.env.NO_PROXY || ""},127.0.0.1,localhost`;
   const files = args.filter((arg) => !arg.startsWith("-"));
   return {
     program: node,
     args: ["--disable-warning=ExperimentalWarning", "--test", ...options, ...(files.length ? files : [suites[task]])],
-    env: { NODE_COMPILE_CACHE: join(cacheFolder(), "compiled"), ...env, ...tensors, SUNTO_TEST_PYTHON: python },
+    env: {
+      NODE_COMPILE_CACHE: join(cacheFolder(), "compiled"),
+      ...env,
+      ...tensors,
+      no_proxy,
+      SUNTO_TEST_PYTHON: python,
+    },
   };
 });

@@ -54,7 +54,7 @@ function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "chil
 /** `remedy` is for a task that the system had too little memory for. */
 export const openWorkers = Effect.fnUntraced(function* (
   remedy: string,
-  { mostIdle = Number.POSITIVE_INFINITY, countKills }: { readonly mostIdle?: number; countKills?(): number } = {},
+  { mostIdle = Number.POSITIVE_INFINITY } = {},
 ): Effect.fn.Return<Workers, never, Scope.Scope> {
   const [idle, busy] = [new Map<Worker, NodeJS.Timeout>(), new Set<Worker>()];
 
@@ -78,7 +78,7 @@ export const openWorkers = Effect.fnUntraced(function* (
 
   function send(worker: Worker, task: Task, progress: Progress): Effect.Effect<WorkerExit> {
     const { child } = worker;
-    const kills = watchKills(countKills);
+    const kills = watchKills();
     const runOut = (shortage: Shortage): WorkerExit => ({
       kind: "failed",
       fault: "work",

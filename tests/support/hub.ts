@@ -27,13 +27,13 @@ async function listen(handle) {
 
 /**
  * Serves `{ "datasets/owner/name": { files: { path: content }, gated?, private? }, "models/owner/name": … }`.
- * `publish(key, files)` makes a new commit on main. Each of `faults` ("cut", "corrupt", "no-range" or a status)
- * spoils one download.
+ * `publish(key, files)` makes a new commit on main. Each of `faults` ("cut", "reset", "corrupt", "no-range" or a status)
+ * spoils one download. Each of `limits` is the headers of one 429.
  */
 export async function startHub(repos) {
   const commits = new Map();
   const requests = [];
-  const faults = [];
+  const [faults, limits] = [[], []];
   const blobs = new Map();
 
   function publish(key, contents, branch = "main") {
@@ -54,8 +54,11 @@ export async function startHub(repos) {
     const body = bytes.subarray(start);
     const range = start > 0 && { "content-range": `bytes ${start}-${bytes.length - 1}/${bytes.length}` };
     response.writeHead(range ? 206 : 200, { ...headers, ...range, "content-length": body.length });
-    if (fault !== "cut") return response.end(fault === "corrupt" ? body.map((byte) => byte ^ 1) : body);
-    response.write(body.subarray(0, body.length >> 1), () => setTimeout(() => response.destroy(), 100));
+    if (fault !== "cut" && fault !== "reset")
+      return response.end(fault === "corrupt" ? body.map((byte) => byte ^ 1) : body);
+    response.write(body.subarray(0, body.length >> 1), () =>
+      setTimeout(() => (fault === "cut" ? response.destroy() : response.socket.resetAndDestroy()), 100),
+    );
   }
 
   // Large files come from another origin, as they do on the Hub.
@@ -66,6 +69,7 @@ export async function startHub(repos) {
 
   const hub = await listen((request, response) => {
     record(request);
+    if (limits.length > 0) return response.writeHead(429, limits.shift()).end("Slow down");
     const sendJson = (value, headers = {}, status = 200) =>
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(value));
     const refuse = (status, code) => sendJson({ error: code }, { "x-error-code": code }, status);
@@ -106,14 +110,15 @@ export async function startHub(repos) {
       await closed;
     }
   }
-  return { endpoint: hub.origin, requests, faults, publish, close };
+  return { endpoint: hub.origin, storage: storage.origin, requests, faults, limits, publish, close };
 }
 
 /** Starts a stand-in and points this process at it, with an empty cache and no token, until the test `t` ends. */
 export async function useHub(t, repos) {
   const hub = await startHub(repos);
   t.after(hub.close);
-  for (const name of Object.keys(process.env)) if (/^(HF|HUGGING_?FACE)_/.test(name)) delete process.env[name];
+  for (const name of Object.keys(process.env))
+    if (/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name)) delete process.env[name];
   Object.assign(process.env, { HF_ENDPOINT: hub.endpoint, HF_HOME: scratchFolder(), HF_HUB_DISABLE_TELEMETRY: "1" });
   return hub;
 }

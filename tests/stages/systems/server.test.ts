@@ -9,6 +9,7 @@ import { SharedMemos } from "../../../engine/graph/services.ts";
 import { askServer, describeServer } from "../../../stages/systems/server.ts";
 import { completion, startChatServer } from "../../support/chat-server.ts";
 import { scratchFolder } from "../../support/folders.ts";
+import { startProxy, useProxyVariables } from "../../support/proxy.ts";
 
 const instruction = ["Read: ", "\nNow summarize."];
 const number = (count) => Array.from({ length: count }, (_, at) => `article ${at}`);
@@ -137,4 +138,12 @@ test("the key comes from the named variable alone, follows no redirect, and is n
   await assert.rejects(ask(server, ["a"], { keyVariable: "CHAT_UNSET" }), /CHAT_UNSET.* is not set/);
   await assert.rejects(ask(server, ["a"], { generation: { beams: 4 } }), /chat API has no beams/);
   assert.equal(server.requests.length, 2);
+});
+
+test("a proxy's page that repeats its password is quoted without it", async (t) => {
+  const [proxy, server] = [await startProxy(t), await startChatServer(() => completion("Sì."))];
+  useProxyVariables(t, { HTTP_PROXY: proxy.url });
+  await assert.rejects(ask(server, number(1)), /HTTP 403: Denied: Basic \[password\]/);
+  proxy.allow(server.endpoint);
+  assert.equal((await ask(server, number(1)))[0].text, "Sì.");
 });
