@@ -48,6 +48,9 @@ export const readQueue: Effect.Effect<QueuedJob[], Problem> = Effect.map(
   },
 );
 
+export const describeQueued = ({ id, state, reason }: QueuedJob): string | undefined =>
+  state === "PENDING" ? `job ${id} is queued (${reason})` : undefined;
+
 export const hasEnded = ({ state }: QueuedJob): boolean =>
   /^(COMPLETED|CANCELLED|FAILED|TIMEOUT|OUT_OF_MEMORY|NODE_FAIL|BOOT_FAIL|DEADLINE|PREEMPTED|REVOKED)$/.test(state);
 

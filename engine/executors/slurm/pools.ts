@@ -1,11 +1,34 @@
 /** A pool is the tasks that ask the same of the cluster, and the jobs that take them. This decides how many jobs. */
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import * as Effect from "effect/Effect";
+import type { Problem } from "../../../schemas/errors.ts";
 import type { SlurmSettings } from "../../../schemas/slurm.ts";
 import { isSmall, type Needs } from "../executor.ts";
 import type { Task } from "../task.ts";
 import type { Request } from "./allocation.ts";
 import type { Launch } from "./arrays.ts";
+import { hasEnded, type QueuedJob } from "./commands.ts";
+import { listEntries } from "./files.ts";
+
+/** A pool of this run. One of an earlier run is only watched: it gets no new task or job. */
+export interface Pool extends Launch {
+  /** The last job submitted, until a task is seen to be claimed. */
+  untried?: string;
+  busySince?: number;
+  /** When to ask again after a refusal, unless the user's queue has shrunk below `queued`. */
+  refused?: { readonly message: string; readonly until: number; readonly queued: number; readonly whileEmpty: number };
+}
+
+/** A pool at one poll. The jobs are read before the entries, so a job that has ended changes no entry. */
+export interface View {
+  readonly folder: string;
+  readonly jobs: ReadonlyMap<string, QueuedJob>;
+  readonly entries: ReadonlyMap<string, string | undefined>;
+  readonly active: readonly QueuedJob[];
+  /** The active jobs that have no task. */
+  readonly free: readonly QueuedJob[];
+}
 
 /** Light tasks get a job for so many bytes of input. */
 const bytesPerJob = 16e6;
@@ -35,6 +58,16 @@ export function planPool(settings: SlurmSettings, store: string, label: string, 
   };
   return { name, request, options };
 }
+
+export const viewPool = Effect.fnUntraced(function* (
+  folder: string,
+  listed: readonly QueuedJob[] = [],
+): Effect.fn.Return<View, Problem> {
+  const entries = yield* listEntries(folder);
+  const [active, owners] = [listed.filter((job) => !hasEnded(job)), new Set(entries.values())];
+  const jobs = new Map(listed.map((job) => [job.id, job]));
+  return { folder, jobs, entries, active, free: active.filter(({ id }) => !owners.has(id)) };
+});
 
 export interface Load {
   /** Of the tasks that wait or are under way. */
