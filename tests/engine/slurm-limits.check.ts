@@ -1,6 +1,5 @@
 /** The limits that only Slurm's accounting enforces, and files that are as late as on NFS. */
 import assert from "node:assert/strict";
-import { userInfo } from "node:os";
 import { test } from "node:test";
 import { byId, hashesOf } from "../support/cli.ts";
 import { hideNewFiles, needsAccounting, startCluster } from "../support/slurm.ts";
@@ -30,15 +29,13 @@ test("on a cluster with accounting", needsAccounting, async (t) => {
     QOSGrpSubmitJobsLimit: "qos normal set GrpSubmitJobs",
     AssocGrpSubmitJobsLimit: "account lab set GrpSubmitJobs",
   };
-  manage("add account lab");
-  manage(`add user ${userInfo().username} account=lab`);
   for (const [reason, limit] of Object.entries(limits)) {
     await t.test(`${reason} is waited out, with an array that is larger than it`, async () => {
       manage(`modify ${limit}=2`);
-      const block = (last) => call("sbatch", "--account=lab", "--partition=closed", `--array=0-${last}`, "--wrap=true");
+      const block = (last) => call("sbatch", "--partition=closed", `--array=0-${last}`, "--wrap=true");
       block(1);
       assert.throws(() => block(0), new RegExp(reason));
-      const { done } = open(heavy).start(`${run} --until total --set slurm.account=lab`);
+      const { done } = open(heavy).start(`${run} --until total`);
       const ended = await Promise.race([done, new Promise((resolve) => setTimeout(resolve, 12_000))]);
       assert.equal(ended, undefined);
       call("scancel", "--partition=closed");

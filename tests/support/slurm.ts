@@ -12,12 +12,9 @@ import { scratchFolder } from "./folders.ts";
 
 export const needsSlurm = { skip: existsSync("/usr/sbin/slurmctld") ? false : "slurm-wlm and munge are not installed" };
 
+const hasAccounting = ["sbin/slurmdbd", "sbin/mariadbd", "bin/mariadb"].every((name) => existsSync(`/usr/${name}`));
 export const needsAccounting = {
-  skip:
-    needsSlurm.skip ||
-    (["slurmdbd", "mariadbd"].every((name) => existsSync(`/usr/sbin/${name}`))
-      ? false
-      : "slurmdbd and mariadb-server-core are not installed"),
+  skip: hasAccounting ? needsSlurm.skip : "slurmdbd, mariadb-server-core and mariadb-client-core are not installed",
 };
 
 async function findPort() {
@@ -130,7 +127,7 @@ PartitionName=closed Nodes=a,b State=DOWN
   start("munged", "--foreground", "--force", ...Object.entries(files).map(([flag, name]) => `--${flag}=${at(name)}`));
   await waitUntil(() => existsSync(at("munge")));
   if (accounting) {
-    mkdirSync(at("database"));
+    call("mariadb-install-db", "--no-defaults", "--force", `--datadir=${at("database")}`);
     const places = [`--datadir=${at("database")}`, `--socket=${at("database.socket")}`, `--port=${databasePort}`];
     start(
       "mariadbd",
@@ -143,6 +140,11 @@ PartitionName=closed Nodes=a,b State=DOWN
     await waitUntil(() => existsSync(at("database.socket")));
     start("slurmdbd", "-D");
     await waitUntil(() => spawnSync("sacctmgr", ["--immediate", "add", "cluster", "test"], { env }).status === 0);
+    call("sacctmgr", "--immediate", "add", "account", "lab");
+    call("sacctmgr", "--immediate", "add", "user", username, "account=lab", "qos=normal");
+    // root has an account already, which stays its default.
+    Object.assign(variables, { SBATCH_ACCOUNT: "lab" });
+    Object.assign(env, variables);
   }
   start("slurmctld", "-D");
   for (const name of ["a", "b"]) start("slurmd", "-D", "-N", name);
