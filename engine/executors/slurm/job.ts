@@ -38,10 +38,19 @@ function reportTo(file: string): Progress {
   };
 }
 
-/** Other nodes have just written them. What stays missing is for its reader to report. */
+let patience = lateFileSeconds;
+
+/** Other nodes have just written them. Gives false for files that stay missing, after which this job waits for no others. */
 const awaitFiles = Effect.fnUntraced(function* (paths: readonly string[]) {
-  const end = process.uptime() + lateFileSeconds;
-  while (!(yield* areVisible(paths)) && process.uptime() < end) yield* Effect.sleep("1 second");
+  const end = process.uptime() + patience;
+  while (!(yield* areVisible(paths))) {
+    if (process.uptime() >= end) {
+      patience = 0;
+      return false;
+    }
+    yield* Effect.sleep("1 second");
+  }
+  return true;
 });
 
 /** A job that was requeued finds its own claim again. */
@@ -64,7 +73,8 @@ const freeLock = ({ workFolder }: Task): Effect.Effect<void> =>
 const perform = Effect.fnUntraced(function* (workers: Workers, assignment: Assignment) {
   const { task } = assignment;
   const [ticket, exitFile] = [jobFile(task.workFolder, "ticket"), jobFile(task.workFolder, "exit")];
-  if (!(yield* areVisible([ticket])) || (yield* areVisible([exitFile]))) return;
+  // A later run may have done it by other means.
+  if (!(yield* awaitFiles([ticket])) || (yield* readSealed(exitFile))) return;
   console.error(`Starting ${task.id}${task.shard === undefined ? "" : `, shard ${task.shard + 1} of ${task.shards}`}.`);
   yield* awaitFiles(Object.keys(task.hashes));
   const relayPause = Effect.forever(

@@ -127,7 +127,9 @@ export function openOrders(settings: SlurmSettings) {
     order.lateSince = undefined;
     const queued = view.jobs.get(job);
     if (queued && !hasEnded(queued)) {
-      const latest = yield* readSealed<{ share: number; detail?: string }>(jobFile(order.task.workFolder, "progress"));
+      // On NFS, reading a file that has just been replaced can fail.
+      const reading = readSealed<{ share: number; detail?: string }>(jobFile(order.task.workFolder, "progress"));
+      const latest = yield* Effect.orElseSucceed(reading, () => undefined);
       return void order.progress(latest?.share ?? 0, describeQueued(queued) ?? latest?.detail);
     }
     // If the claim is gone, the listing was old, and the job has finished the task.
