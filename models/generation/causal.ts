@@ -43,13 +43,12 @@ import {
   toScalar,
   toShape,
 } from "../tensor/tensor.ts";
-import { type CacheStep, KvCache, keepRows, openCache } from "./cache.ts";
+import { type CacheStep, KvCache, openCache } from "./cache.ts";
 import type { Decoder } from "./decoder.ts";
+import { holdSources } from "./sources.ts";
 
 /** A prompt is read so many tokens at a time, which bounds attention's memory, and spares it most of the hidden half. */
 const READ_AT_ONCE = 256;
-/** Dropping finished prompts copies the others' keys and values, so it waits until they are this share. */
-const FINISHED_SHARE = 1 / 4;
 
 type KeysAndValues = Pick<Memory, "keys" | "values">;
 
@@ -258,24 +257,11 @@ export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int3
   const { blocks, keyHeads, headSize, width } = model.architecture;
   const longest = Math.max(...prompts.map(({ length }) => length - 1), 1);
   const memories = own(() => readPrompts(model, prompts, longest));
-  const cache = new KvCache(blocks.length, keyHeads, headSize);
-  let held = [...prompts.keys()];
-
-  function keepPrompts(indices: readonly number[]): void {
-    for (const [block, memory] of memories.entries()) {
-      memories[block] = own(() => keepRows(memory, indices));
-      release(memory);
-    }
-    cache.keepSources(indices);
-    held = indices.map((index) => held[index]);
-  }
+  const kept = holdSources(prompts.length, memories, new KvCache(blocks.length, keyHeads, headSize));
 
   return {
     step(rows) {
-      const groups = Map.groupBy(rows, (row) => row.source);
-      if (groups.size <= (1 - FINISHED_SHARE) * held.length)
-        keepPrompts([...groups.keys()].map((source) => held.indexOf(source)));
-      const lengths = held.map((source) => groups.get(source)?.length ?? 0);
+      const { held, lengths, cache } = kept.advance(rows);
       const written = rows[0].tokens.length - 1;
       const distances = new Int32Array(held.length * longest).fill(-1);
       for (const [at, source] of held.entries()) {
@@ -283,10 +269,7 @@ export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int3
         for (let position = 0; position < read; position++)
           distances[at * longest + position] = read + written - position;
       }
-      const { stores, ...step } = cache.advance(
-        lengths,
-        rows.map((row) => row.parent),
-      );
+      const { stores, ...step } = cache;
       const packing = pack(lengths, keyHeads);
       let { x, views } = model.startStep({
         ids: integers(rows.map((row) => row.tokens[written])),
@@ -300,9 +283,6 @@ export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int3
       }
       return model.predict(x);
     },
-    close() {
-      release(memories);
-      cache.close();
-    },
+    close: kept.close,
   };
 }

@@ -4,8 +4,9 @@ import { decode, encode, projectSources, type Sequences, uploadSequences } from 
 import type { Model } from "../pretrained/weights.ts";
 import { compile } from "../tensor/compile.ts";
 import { cutBatches } from "../tensor/compute.ts";
-import { concatenate, integers, own, release, sizeOf, type Tensor } from "../tensor/tensor.ts";
-import { type CacheStep, KvCache, keepRows, openCache } from "./cache.ts";
+import { concatenate, integers, own, sizeOf, type Tensor } from "../tensor/tensor.ts";
+import { type CacheStep, KvCache, openCache } from "./cache.ts";
+import { holdSources } from "./sources.ts";
 
 /** A sequence that goes on. The rows of one source are neighbours, and sources keep their order. */
 export interface Row {
@@ -24,8 +25,6 @@ export interface Decoder {
 
 /** The encoder takes about so many tokens at once: enough for fast products, and few enough for the processor's cache. */
 const ENCODED_AT_ONCE = 1024;
-/** Dropping finished sources copies the others' keys and values, so it waits until they are this share. */
-const FINISHED_SHARE = 1 / 4;
 
 interface Step {
   readonly ids: Tensor;
@@ -61,38 +60,23 @@ export function openDecoder(model: Model, sources: readonly Int32Array[]): Decod
     const encoded = parts.length > 1 ? concatenate(states, 0).declare(states[0].declared) : states[0];
     return compiled.project({ encoded, packing: pack(sourceLengths, decoder.heads) });
   });
-  const cache = new KvCache(decoder.blocks.length, decoder.heads, memories[0].keys.shape[3]);
-  let held = [...sources.keys()];
-
-  function keepSources(indices: readonly number[]): void {
-    for (const [block, memory] of memories.entries()) {
-      memories[block] = own(() => keepRows(memory, indices));
-      release(memory);
-    }
-    cache.keepSources(indices);
-    held = indices.map((index) => held[index]);
-  }
+  const kept = holdSources(
+    sources.length,
+    memories,
+    new KvCache(decoder.blocks.length, decoder.heads, memories[0].keys.shape[3]),
+  );
 
   return {
     step(rows) {
-      const groups = Map.groupBy(rows, (row) => row.source);
-      if (groups.size <= (1 - FINISHED_SHARE) * held.length)
-        keepSources([...groups.keys()].map((source) => held.indexOf(source)));
-      const lengths = held.map((source) => groups.get(source)?.length ?? 0);
+      const { lengths, cache } = kept.advance(rows);
       const position = rows[0].tokens.length - 1;
       return compiled.step({
         ids: integers(rows.map((row) => row.tokens[position])),
         packing: { ...pack(lengths, decoder.heads), positions: integers(rows.map(() => position)) },
         memories,
-        cache: cache.advance(
-          lengths,
-          rows.map((row) => row.parent),
-        ),
+        cache,
       });
     },
-    close() {
-      release(memories);
-      cache.close();
-    },
+    close: kept.close,
   };
 }

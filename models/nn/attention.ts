@@ -38,24 +38,33 @@ export interface Memory {
   readonly unpadded?: Tensor;
 }
 
+/** Is shown each costly result, and may put in its place the same one from an earlier pass. */
+export type Recall = (result: Tensor) => Tensor;
+
 /**
  * softmax(q·kᵀ + bias + mask)·v, for queries [batch, heads, queries, d] and a bias [heads, queries, keys]. It is one op
  * on the tape, which keeps its probabilities and its dropout mask, but not its scores.
  */
-export function attend(queries: Tensor, memory: Memory, bias?: Tensor, dropout?: Dropout): Tensor {
+export function attend(
+  queries: Tensor,
+  memory: Memory,
+  bias?: Tensor,
+  dropout?: Dropout,
+  recall: Recall = (result) => result,
+): Tensor {
   return differentiable([queries, memory.keys, memory.values, ...(bias ? [bias] : [])], () => {
     const [asked, keys, values] = [queries, memory.keys, memory.values].map(narrow);
     const weights = scope(() => {
       let scores = widen(matmul(asked, keys, "NT"));
       if (bias) scores = add(scores, bias);
       if (memory.mask) scores = add(scores, memory.mask);
-      return narrow(run("Softmax", [scores]));
+      return recall(narrow(run("Softmax", [scores])));
     });
     const kept = dropout?.draw(weights);
     const drop = (x: Tensor, mask = kept): Tensor => (mask ? applyMask(x, mask) : x);
     // Dropout's gain goes on the output, which is far smaller than the weights.
     const amplify = (x: Tensor): Tensor => (dropout ? narrow(multiply(x, dropout.gain)) : x);
-    const output = amplify(matmul(drop(weights), values));
+    const output = recall(amplify(matmul(drop(weights), values)));
 
     const backward = (gradient: Tensor): Tensor[] => {
       const amplified = amplify(gradient);

@@ -23,9 +23,9 @@ import {
   toScalar,
   toShape,
 } from "../tensor/tensor.ts";
-import { attend, MASKED } from "./attention.ts";
+import { attend, MASKED, type Recall } from "./attention.ts";
 import type { Dropout } from "./dropout.ts";
-import { activations, addConstant, gate, normalise, residual, scale } from "./layers.ts";
+import { activations, addConstant, embed, gate, normalise, residual, scale } from "./layers.ts";
 
 /** RoPE's factors for each token, as [tokens, 1, head size]. The first half of `sin` is negated. */
 export interface Rotation {
@@ -35,6 +35,8 @@ export interface Rotation {
 
 export interface BlockPass {
   readonly rotation: Rotation;
+  /** The tokens whose results are wanted, if not all. */
+  readonly rows?: Tensor;
   /** Applies the linear layer of that module. */
   project(module: string, x: Tensor): Tensor;
   /** Takes [tokens, heads · d], and twice [tokens, key heads · d]. Gives [tokens, heads · d]. */
@@ -44,7 +46,8 @@ export interface BlockPass {
 /** [tokens, width] → [tokens, width]. `weights` are the block's, without its prefix. */
 export function runBlock(architecture: CausalArchitecture, weights: Weights, x: Tensor, pass: BlockPass): Tensor {
   const { modules, heads, keyHeads, headSize, scoreScale, activation } = architecture;
-  const { project, rotation } = pass;
+  const { project, rotation, rows } = pass;
+  const choose = (all: Tensor): Tensor => (rows ? embed(all, rows) : all);
   const norm = (module: string | undefined, input: Tensor): Tensor =>
     module ? applyNorm(architecture, weights[`${module}.weight`], input) : input;
   const place = (module: string | undefined, input: Tensor, count: number): Tensor => {
@@ -56,7 +59,7 @@ export function runBlock(architecture: CausalArchitecture, weights: Weights, x: 
   const queries = scale(place(modules.queryNorm, project(modules.query, input), heads), scoreScale);
   const keys = place(modules.keyNorm, project(modules.key, input), keyHeads);
   const found = pass.attend(queries, keys, project(modules.value, input));
-  const attended = residual(x, norm(modules.afterAttention, project(modules.output, found)));
+  const attended = residual(choose(x), norm(modules.afterAttention, project(modules.output, choose(found))));
 
   const normed = norm(modules.feedForwardNorm, attended);
   const hidden = gate(activations[activation](project(modules.gate, normed)), project(modules.up, normed));
@@ -155,13 +158,14 @@ export function attendInStretches(
   values: Tensor,
   masks: readonly Tensor[],
   dropout?: Dropout,
+  recall?: Recall,
 ): Tensor {
-  if (masks.length === 1) return attend(queries, { keys, values, mask: masks[0] }, undefined, dropout);
+  if (masks.length === 1) return attend(queries, { keys, values, mask: masks[0] }, undefined, dropout, recall);
   const counts = masks.map((mask) => toScalar(sizeOf(mask, 0)));
   const starts = counts.map((_, at) => counts.slice(0, at).reduce((total, count) => add(total, count), integer(0)));
   const parts = masks.map((mask, at) => {
     const memory = { keys: takeRows(keys, 0, sizeOf(mask, 1)), values: takeRows(values, 0, sizeOf(mask, 1)), mask };
-    return attend(takeRows(queries, starts[at], counts[at]), memory, undefined, dropout);
+    return attend(takeRows(queries, starts[at], counts[at]), memory, undefined, dropout, recall);
   });
   return differentiable(parts, () => ({
     output: concatenate(parts, 1),
