@@ -9,8 +9,8 @@ export interface Section {
   /** The first row is the header. The first column holds names, and the others figures. It may be empty. */
   readonly table: readonly (readonly string[])[];
   readonly notes: readonly string[];
-  /** The stage behind each row. */
-  readonly stages?: readonly string[];
+  /** The stage behind each row, or behind each of its figures. */
+  readonly stages?: readonly (string | readonly string[])[];
   /** Where each column's best scores are in `table`. */
   readonly best?: readonly (readonly [row: number, column: number])[];
   /** Its cells hold words, and not figures. */
@@ -74,10 +74,17 @@ export function renderCsv({ notes, sections }: Document): string {
     return body.flatMap(([name, ...cells], row) =>
       cells.map((cell, column) => {
         const [, value, low, high] = (!prose && figure.exec(cell)) || [];
+        const stage = stages?.[row] ?? "";
         const names = [title, name, header[column + 1]].map(quote);
-        return [...names, value?.replaceAll(",", ""), low, high, quote(cell), quote(stages?.[row] ?? ""), noted].join(
-          ",",
-        );
+        return [
+          ...names,
+          value?.replaceAll(",", ""),
+          low,
+          high,
+          quote(cell),
+          quote(typeof stage === "string" ? stage : stage[column]),
+          noted,
+        ].join(",");
       }),
     );
   });

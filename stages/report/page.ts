@@ -29,7 +29,7 @@ function renderTable(section: Section): Html | undefined {
   };
   const rows = body.map(
     ([name, ...cells], row) =>
-      html`<tr><th scope="row" title="${stages?.[row]}">${name}</th>${cells.map((text, at) => cell(text, row, at))}</tr>`,
+      html`<tr><th scope="row" title="${[...new Set([stages?.[row] ?? []].flat())].join(" ")}">${name}</th>${cells.map((text, at) => cell(text, row, at))}</tr>`,
   );
   return (
     header &&

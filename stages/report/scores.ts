@@ -30,6 +30,7 @@ interface Row {
 }
 
 interface Column {
+  readonly metric?: string;
   readonly heading: string;
   readonly better?: Direction;
   readonly print: Print;
@@ -87,6 +88,12 @@ const listRows = ({ systems }: SystemTable): Row[] =>
 
 const groupSeeds = (all: readonly System[]): Row[] =>
   Array.from(Map.groupBy(all, familyOf), ([name, systems]) => ({ name, systems }));
+
+/** For each figure, the step that `trace` explains it by. */
+const listStages = (rows: readonly Row[], columns: readonly { metric?: string }[]): string[][] =>
+  rows.map(({ systems: [{ metrics, stage }] }) =>
+    columns.map(({ metric = "rouge" }) => (metric === "rouge" ? stage : (metrics.get(metric)?.stage ?? ""))),
+  );
 
 /** Figures that print alike are equally good. */
 function tabulate(rows: readonly Row[], columns: readonly Column[]): Pick<Section, "table" | "best"> {
@@ -158,10 +165,11 @@ export function tabulateScores(table: SystemTable, intervals?: BootstrapSettings
     ...(systems.some(({ role }) => role === "oracle") ? ["Oracles see the reference, and never count as best."] : []),
     ...(averaged ? ["ROUGE-L is the summary-level one, which rouge-score calls ROUGE-Lsum."] : []),
   ];
+  const columns = averaged ? [...rouge, average, ...others, words] : [...rouge, ...others, words, tokens];
   return {
     title: `${title}: ${whole(systems[0].predictions.size)} test pairs`,
-    ...tabulate(rows, averaged ? [...rouge, average, ...others, words] : [...rouge, ...others, words, tokens]),
-    stages: rows.map(({ systems }) => systems[0].stage),
+    ...tabulate(rows, columns),
+    stages: listStages(rows, columns),
     notes: [...(intervals ? [legend.join(" ")] : []), ...notes],
   };
 }
@@ -198,7 +206,7 @@ export function tabulateClean(table: SystemTable): Section[] {
       title: `Without ${whole(leaked.size)} leaked: ${table.title}, ${whole(ids.length)} test pairs`,
       ...tabulate(rows, columns),
       notes: ["The clean part: these scores leave the leaked pairs out.", ...table.notes],
-      stages: rows.map(({ systems }) => systems[0].stage),
+      stages: listStages(rows, columns),
     },
   ];
 }
@@ -244,7 +252,7 @@ export function tabulateSignificance(
         ...rows.map((row, at) => [name(row), ...tests[at].map(print)]),
       ],
       notes: [methods.join(" "), ...table.notes],
-      stages: rows.map(({ systems }) => systems[0].stage),
+      stages: listStages(rows, measures),
       folded: true,
     },
   ];

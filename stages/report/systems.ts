@@ -53,6 +53,8 @@ type SystemRow = typeof SystemRow.Type;
 
 /** What one metric said of one system. */
 export interface Measured {
+  /** The step that said it. */
+  readonly stage: string;
   /** By the key of the column. */
   readonly values: ReadonlyMap<string, Values>;
   readonly signature?: string;
@@ -142,7 +144,7 @@ export const openSystems = Effect.fnUntraced(function* (
   for (const [id, { all }] of Object.entries(inputs.values)) {
     const [means] = inputs.means[id] ? yield* inputs.means[id].all : [];
     const sentences = inputs.sentences[id] && Map.groupBy(yield* inputs.sentences[id].all, (row) => row.id);
-    measured.set(id, { values: splitValues(yield* all), signature: means?.signature, sentences });
+    measured.set(id, { stage: id, values: splitValues(yield* all), signature: means?.signature, sentences });
   }
   const reaches = new Map<string | undefined, Cut | undefined>();
   for (const [id, { all }] of Object.entries(inputs.articles)) reaches.set(id, measureReach(yield* all));

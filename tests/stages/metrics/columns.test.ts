@@ -47,7 +47,12 @@ test("a user's metric is a column with an interval, significance and a clean par
   assert.equal(value, "0.000250");
   assert.ok(0 < Number(low) && Number(low) < 0.00025 && 0.00025 < Number(high), `${low} ${high}`);
   assert.equal(find("Without 1 leaked", "llm", "commas").value, "0.000200");
-  assert.match(find("Against lead-3", "llm", "commas").printed, /\+0\.000200, p 0\.\d{3}$/);
+  // SciPy's t test of 0, 1, 2, 3 and 4 commas gives 0.0474, and Holm's method multiplies the fifth of eight by 4.
+  assert.equal(find("Against lead-3", "llm", "commas").printed, "'+0.000200, p 0.190");
+  assert.deepEqual(
+    ["ROUGE-1", "commas"].map((column) => find("ROUGE F1 on news", "llm", column).stage),
+    ["evaluate:outside:llm:news", "metric:commas:outside:llm:news"],
+  );
   assert.deepEqual(
     ["novelty (n=1)", "novelty (n=2)"].map((column) => find("ROUGE F1 on news", "llm", column).value),
     ["1.00", "0.00"],
