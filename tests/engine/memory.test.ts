@@ -6,7 +6,7 @@ import { createToy, hungry } from "./toy.ts";
 test("a worker that fills its heap is reported with its stage and shard, and no stack", async () => {
   const toy = createToy(hungry);
   toy.env.NODE_OPTIONS = "--max-old-space-size=100";
-  const { code, stderr } = await toy.call("run toy.ts --until scale");
+  const { code, stderr } = await toy.call("run toy.ts --until scale --jobs 1");
   assert.match(stderr, /scale failed: It ran out of memory in shard \d of 8: Node's heap reached its limit/);
   assert.doesNotMatch(stderr, /0x[\da-f]+|FATAL/);
   assert.equal(code, 1);
@@ -28,7 +28,7 @@ test("so is one that the kernel kills for memory", async () => {
       }`,
   });
   toy.env.NODE_OPTIONS = "--import=./kernel.ts";
-  const { stderr } = await toy.call("run toy.ts --until scale");
+  const { stderr } = await toy.call("run toy.ts --until scale --jobs 1");
   assert.match(stderr, /scale failed: It ran out of memory in shard \d of 8\. Lower --jobs/);
 });
 

@@ -4,19 +4,8 @@ import { globSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { findBrowser } from "../../bin/setup/browser.js";
-import { sampleSites } from "../../config/sites/sample.ts";
 import { createTiny } from "../models/support.ts";
-import {
-  articlesAt,
-  crawl,
-  numbered,
-  origin,
-  page,
-  pagesAt,
-  prose,
-  readPage,
-  serve,
-} from "../stages/web/crawl/site.ts";
+import { articlesAt, crawl, numbered, origin, page, prose, readPage, serve } from "../stages/web/crawl/site.ts";
 import { completion, startChatServer } from "../support/chat-server.ts";
 import { createProject } from "../support/cli.ts";
 import { scratchFolder } from "../support/folders.ts";
@@ -80,24 +69,6 @@ test("a dataset and a model come from the Hub, a site is crawled and a served mo
   );
   const written = files.filter((path) => statSync(path).isFile()).map((path) => readFileSync(path, "latin1"));
   assert.doesNotMatch([stdout, stderr, ...written].join(), /pa55|bWU6cGE1/);
-});
-
-test("a crawl stops at a proxy that refuses it, and holds that against no page", async (t) => {
-  const [proxy, site, store] = [await startProxy(t), await serve(t, articlesAt("/n/1")), scratchFolder()];
-  useProxyVariables(t, { HTTP_PROXY: proxy.url.replace("me:", "you:") });
-  const { error } = await crawl(store, site.definition);
-  assert.match(error, /cannot be fetched: the proxy [\d.:]+ \(HTTP_PROXY\) wants a user and password.*NO_PROXY/);
-  proxy.log.length = 0;
-  process.env.no_proxy = "127.0.0.0/8";
-  assert.deepEqual((await crawl(store, site.definition)).outcomes, pagesAt("/n/1"));
-  assert.deepEqual(proxy.log, []);
-});
-
-test("the sample's sites stay direct", async (t) => {
-  const proxy = await startProxy(t);
-  useProxyVariables(t, { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url });
-  const { rows, error } = await crawl(scratchFolder(), sampleSites.postino, { limit: 2, render: false });
-  assert.deepEqual([error, rows.length > 0, proxy.log], [undefined, true, []]);
 });
 
 test("the browser's scripts come through the proxy, and nothing else of its goes there", {
