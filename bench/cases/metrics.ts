@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readRows } from "../../tests/text/corpora.ts";
 import { report, runOurs, runPeer } from "../measure.ts";
+import { compareClassifiers } from "./classifiers.ts";
 
 function compareChrf(): void {
   const references = new Map(readRows("cnndm/test.jsonl.gz").map(({ id, highlights }) => [id, highlights]));
@@ -40,6 +41,7 @@ function compareFaithfulness(name: string): void {
 
 export const metricCases = {
   chrf: compareChrf,
+  "italian-classifiers": compareClassifiers,
   faithfulness: () => compareFaithfulness("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"),
   "faithfulness-bart": () => compareFaithfulness("facebook/bart-large-mnli"),
 };

@@ -12,6 +12,14 @@ await serve({
     return { rates: await time(pairs.length, repeats, () => score(pairs.length)), first: score(1000) };
   },
 
+  check: ({ folder, summaries }: { folder: string; summaries: Parameters<typeof checkSummaries>[1] }) =>
+    loadEntailer(folder).pipe(
+      Effect.flatMap((entailer) => checkSummaries(entailer, summaries)),
+      Effect.map((checks) => ({ checks })),
+      Effect.scoped,
+      Effect.runPromise,
+    ),
+
   faithfulness: (input: { folder: string; summaries: Parameters<typeof checkSummaries>[1]; repeats: number }) =>
     Effect.gen(function* () {
       const entailer = yield* loadEntailer(input.folder);

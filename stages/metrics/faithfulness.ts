@@ -116,7 +116,7 @@ const chooseModel = ({ model }: Chosen, language: string | undefined): string =>
   model ??
   (language === "en"
     ? "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    : "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7");
+    : "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli");
 
 export const faithfulnessMetric: FileMetric<Chosen> = {
   kind: "metric",

@@ -23,7 +23,7 @@ test("ids, states and logits are transformers'", needs, async (t) => {
     ["FacebookAI/roberta-base", false],
     ["FacebookAI/xlm-roberta-base", false],
     ["facebook/bart-large-mnli", true],
-    ["MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", true],
+    ["MoritzLaurer/mDeBERTa-v3-base-mnli-xnli", true],
     ["MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", true],
   ];
   const answers = ask(
