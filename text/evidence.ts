@@ -24,19 +24,43 @@ export interface Retrieved {
 
 /** Greedy: each sentence is the one that adds most of the claim's words and bigrams. */
 export function createRetriever(article: readonly string[]): (claim: string) => Retrieved {
-  const grams = article.map(findWords).map((words) => new Set([...words, ...listBigrams(words)]));
+  const holders = new Map<string, number[]>();
+  for (const [at, sentence] of article.entries()) {
+    const words = findWords(sentence);
+    for (const gram of [...words, ...listBigrams(words)]) {
+      const held = holders.get(gram);
+      if (!held) holders.set(gram, [at]);
+      else if (held.at(-1) !== at) held.push(at);
+    }
+  }
+  const gains = new Int32Array(article.length);
+
+  /** The first sentence that has most of the grams, and how many. */
+  function findRichest(grams: readonly string[]): [number, number] {
+    let [chosen, most] = [0, 0];
+    const lists = grams.map((gram) => holders.get(gram) ?? []);
+    for (const held of lists) {
+      for (const at of held) {
+        const gain = ++gains[at];
+        if (gain < most || (gain === most && at > chosen)) continue;
+        chosen = at;
+        most = gain;
+      }
+    }
+    for (const held of lists) for (const at of held) gains[at] = 0;
+    return [chosen, most];
+  }
+
   return (claim) => {
     const words = findWords(claim);
     const bigrams = listBigrams(words);
     let missing = [...new Set([...words, ...bigrams])];
     const sentences: number[] = [];
     while (sentences.length < mostSentences) {
-      const gains = grams.map((held) => missing.reduce((gain, gram) => gain + Number(held.has(gram)), 0));
-      const most = gains.reduce((best, gain) => Math.max(best, gain), 0);
+      const [chosen, most] = findRichest(missing);
       if (most < (sentences.length > 0 ? leastGain : 1)) break;
-      const chosen = gains.indexOf(most);
       sentences.push(chosen);
-      missing = missing.filter((gram) => !grams[chosen].has(gram));
+      missing = missing.filter((gram) => !holders.get(gram)?.includes(chosen));
     }
     const lacking = new Set(missing);
     return { sentences, share: bigrams.filter((gram) => !lacking.has(gram)).length / Math.max(bigrams.length, 1) };
