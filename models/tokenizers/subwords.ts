@@ -52,17 +52,35 @@ export function createUnigram(pieces: readonly Piece[], round = (score: number):
 
 /** Byte-pair encoding: the neighbours of lowest rank are joined, leftmost first, until no two have a rank. */
 function merge(symbols: string[], rank: (left: string, right: string) => number | undefined): string[] {
-  const rankAt = (at: number): number =>
-    (at + 1 < symbols.length ? rank(symbols[at], symbols[at + 1]) : null) ?? Infinity;
+  const size = symbols.length;
+  // A symbol that has been joined to the one before is empty, and is passed over.
+  const [before, after] = [symbols.map((_, at) => at - 1), symbols.map((_, at) => at + 1)];
+  const rankAt = (at: number): number => (after[at] < size ? rank(symbols[at], symbols[after[at]]) : null) ?? Infinity;
   const ranks = symbols.map((_, at) => rankAt(at));
-  for (;;) {
-    let best = 0;
-    for (let at = 1; at < ranks.length; at++) if (ranks[at] < ranks[best]) best = at;
-    if (!Number.isFinite(ranks[best])) return symbols;
-    symbols.splice(best, 2, symbols[best] + symbols[best + 1]);
-    ranks.splice(best, 2, rankAt(best));
-    if (best > 0) ranks[best - 1] = rankAt(best - 1);
+
+  // A tournament tree: each node has the best place below it. Text without spaces is one word, however long.
+  const tree = [...ranks.keys(), ...ranks.keys()];
+  const play = (node: number): void => {
+    const [one, other] = [tree[2 * node], tree[2 * node + 1]];
+    tree[node] = ranks[one] < ranks[other] || (ranks[one] === ranks[other] && one < other) ? one : other;
+  };
+  const setRank = (at: number, value: number): void => {
+    ranks[at] = value;
+    for (let node = (size + at) >> 1; node > 0; node >>= 1) play(node);
+  };
+  for (let node = size - 1; node > 0; node--) play(node);
+
+  for (let best = tree[1]; Number.isFinite(ranks[best]); best = tree[1]) {
+    const joined = after[best];
+    symbols[best] += symbols[joined];
+    symbols[joined] = "";
+    after[best] = after[joined];
+    if (after[best] < size) before[after[best]] = best;
+    setRank(joined, Infinity);
+    setRank(best, rankAt(best));
+    if (best > 0) setRank(before[best], rankAt(before[best]));
   }
+  return symbols.filter(Boolean);
 }
 
 /** GPT-2's and BART's kind: `merges` are pairs such as "Ġ t", in order of rank. */
@@ -78,7 +96,7 @@ export function createScoredMerges(pieces: readonly Piece[], whole: readonly str
     [...whole.toSorted((a, b) => b.length - a.length).map(RegExp.escape), "."].join("|"),
     "gsu",
   );
-  // Merging takes time by the square of the length, so words are taken singly unless a piece spans two.
+  // Merging is faster in short texts, so words are taken singly unless a piece spans two.
   const spansWords = pieces.some(([text]) => text.includes("▁", 1));
   const segmentWord = (word: string): string[] =>
     merge(word.match(symbol) ?? [], (left, right) => ranks.get(left + right));
