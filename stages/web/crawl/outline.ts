@@ -1,6 +1,6 @@
 /** What a crawler needs of an HTML page, read in one pass, with no tree and no knowledge of its layout. */
 import { decodeBuffer } from "encoding-sniffer";
-import { Parser } from "htmlparser2";
+import { readTags } from "../markup.ts";
 
 export interface Link {
   readonly href: string;
@@ -108,7 +108,7 @@ export function outlinePage(body: Uint8Array, contentType = ""): Outline {
   const oncomment = (comment: string): void => {
     outline.statedUrl ??= /saved from url=\(\d+\)(\S+)/.exec(comment)?.[1];
   };
-  new Parser({ onopentag, onclosetag: (tag) => track(tag, -1), ontext, oncomment }).end(html);
+  readTags(html, { onopentag, onclosetag: (tag) => track(tag, -1), ontext, oncomment });
 
   outline.date ??= dayOf(/"datePublished"\s*:\s*"([^"]*)/.exec(structuredData)?.[1]) ?? firstTime;
   outline.textLength += /"articleBody"\s*:\s*"(.*?)(?<!\\)"/s.exec(structuredData)?.[1].length ?? 0;

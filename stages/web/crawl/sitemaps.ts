@@ -4,9 +4,9 @@ import { gunzipSync } from "node:zlib";
 import * as Effect from "effect/Effect";
 import * as Result from "effect/Result";
 import { decodeBuffer } from "encoding-sniffer";
-import { Parser } from "htmlparser2";
 import type { SiteCrawl } from "../../../schemas/crawl.ts";
 import type { Problem } from "../../../schemas/errors.ts";
+import { readTags } from "../markup.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Session } from "./session.ts";
 
@@ -66,7 +66,7 @@ function parseIndex(body: Uint8Array): IndexItem[] {
   const ontext = (part: string): void => {
     text += part;
   };
-  new Parser({ onopentag, onclosetag, ontext }, { xmlMode: true }).end(xml);
+  if (!readTags(xml, { onopentag, onclosetag, ontext }, { xmlMode: true })) throw new Error("nested too deeply");
   return items;
 }
 

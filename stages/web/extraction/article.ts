@@ -1,5 +1,6 @@
 /** One page's article: by its site's selectors, else by the generic extractor, else from JSON-LD. No I/O. */
 import { parseDate } from "../../../formats/dates.ts";
+import { limits } from "../../../formats/limits.ts";
 import { InputError } from "../../../schemas/errors.ts";
 import type { Era, SiteSelectors } from "../../../schemas/layout.ts";
 import { compileSite, normaliseUrl } from "../crawl/urls.ts";
@@ -14,6 +15,8 @@ import {
   parseDocument,
   readBlocks,
   readLine,
+  removeAll,
+  selectAll,
   selectOne,
   splitBlocks,
   toBlock,
@@ -41,6 +44,7 @@ export async function extractArticle(page: SavedPage, sites: Sites): Promise<Art
   const { encoding, html } = decodePage(page.body, page.contentType);
   if (html === undefined) return refuse("undecodable", `its bytes are not ${encoding}`);
   const document = parseDocument(html);
+  if (document.isTooDeep) return refuse("unreadable", `its tags are nested over ${limits.markup} deep`);
   if (document.isCutShort) return refuse("cut short", "its HTML stops before its elements are closed");
   const metadata = readMetadata(document);
   const statedUrl = page.url.startsWith("file:") ? normaliseUrl(metadata.canonical) : undefined;
@@ -118,17 +122,17 @@ function findEra(document: ParsedPage, selectors: SiteSelectors | undefined): [s
     .find(([, era]) => selectOne(document, era.title ?? "h1") && selectOne(document, era.body));
 }
 
-function readEra({ $ }: ParsedPage, era: Era): Block[] {
-  const matches = $.root().find(era.body);
+function readEra(document: ParsedPage, era: Era): Block[] {
+  const matches = selectAll(document, era.body);
   const all = new Set<unknown>(matches);
-  const outermost = matches.filter(
-    (_, match) =>
-      !$(match)
-        .parents()
-        .is((_, parent) => all.has(parent)),
-  );
-  if (era.drop) outermost.find(era.drop).remove();
-  return readBlocks((era.drop ? outermost.not(era.drop) : outermost).toArray() as Element[]);
+  const outermost = matches.filter((match) => {
+    let { parent } = match;
+    while (parent && !all.has(parent)) parent = parent.parent;
+    return !parent;
+  });
+  if (!era.drop) return readBlocks(outermost);
+  removeAll(selectAll(document, era.drop, outermost));
+  return readBlocks(document.$(outermost).not(era.drop).toArray());
 }
 
 /** Where the parts of an article are, as found without selectors. */
@@ -189,7 +193,7 @@ export function checkSelectors(sites: Sites): void {
     );
     for (const [path, selector] of [...ofEras, ...Object.entries({ paywall, liveBlog })]) {
       try {
-        selectOne(document, selector);
+        document.$.root().find(selector);
       } catch (error) {
         throw new InputError({
           message: `sites.${site}.${path} is "${selector}", which is not a CSS selector (${(error as Error).message}). Correct it.`,

@@ -1,6 +1,6 @@
 /** The day on which an article was published, where no selector gives it. */
 import { parseDate } from "../../../formats/dates.ts";
-import { type Element, type ParsedPage, readLine, tidyLine } from "./document.ts";
+import { type Element, type ParsedPage, readLine, selectAll, selectOne, tidyLine } from "./document.ts";
 import type { Metadata } from "./metadata.ts";
 import { closest, type Line, type PageText } from "./page-text.ts";
 import { namesOf } from "./roles.ts";
@@ -20,7 +20,7 @@ export function findStatedDate(url: string, { dates }: Metadata): string | undef
 }
 
 /** A date in a short line by the headline, or just after the body. One in a sentence, a teaser or the masthead is not it. */
-export function findShownDate({ $ }: ParsedPage, page: PageText, body: readonly Line[]): string | undefined {
+export function findShownDate(document: ParsedPage, page: PageText, body: readonly Line[]): string | undefined {
   const { headline, boxOf } = page;
   const [first, last] = [body[0]?.index ?? headline?.to, body.at(-1)?.index ?? headline?.to];
   if (first === undefined || last === undefined) return undefined;
@@ -33,14 +33,16 @@ export function findShownDate({ $ }: ParsedPage, page: PageText, body: readonly 
     page.lines.slice(last, Math.min(last + 4, story?.to ?? 0)),
   ];
   // 03/04/2021 is read only where the language settles it.
-  const order = /^(?:it|es|fr|de|pt|en-gb)\b/i.test($("html").attr("lang") ?? "") ? "dmy" : undefined;
+  const order = /^(?:it|es|fr|de|pt|en-gb)\b/i.test(selectOne(document, "html")?.attribs.lang ?? "")
+    ? "dmy"
+    : undefined;
 
   const readDays = (line: Line): Dated[] => {
     const { margin } = boxOf(line);
     const isElsewhere = margin && !/ (?:authors?|autore?|byline|timestamp|share|social|footer) /.test(margin.names);
     if (line.size > 120 || isElsewhere || boxOf(line) === headline) return [];
     const text = tidyLine(line.text);
-    const times = line.inner.name === "time" ? [line.inner] : ($(line.holder).find("time").toArray() as Element[]);
+    const times = line.inner.name === "time" ? [line.inner] : selectAll(document, "time", [line.holder]);
     const stated = readTimes(times, text);
     if (stated.length > 0 || (text.length > 40 && /\p{L}{2}[.!?]$/u.test(text)) || /^h[1-3]$/.test(line.holder.name))
       return stated;

@@ -1,6 +1,7 @@
 /** From a page's HTML to its text: the HTML tree, and its paragraphs as a browser would lay them out. */
 import { type CheerioAPI, load } from "cheerio/slim";
 import { cleanText } from "../../../text/cleaning.ts";
+import { readTags } from "../markup.ts";
 import { isClutter, isClutterText, isInline, isTextless } from "./clutter.ts";
 
 export type Node = ReturnType<CheerioAPI["root"]>[number]["children"][number];
@@ -12,6 +13,8 @@ export interface ParsedPage {
   readonly linkedData: readonly string[];
   /** Whether it stops with elements open that HTML wants closed, as half a download does. */
   readonly isCutShort: boolean;
+  /** Whether its tags are nested beyond the limit. Its tree is then empty. */
+  readonly isTooDeep: boolean;
 }
 
 export const isElement = (node: Node): node is Element => "attribs" in node;
@@ -37,7 +40,8 @@ export function parseDocument(html: string): ParsedPage {
     from = openings.lastIndex = closings[name].lastIndex;
   }
   const markup = kept.join("") + html.slice(from);
-  return { $: load(markup), linkedData, isCutShort: isCutShort(markup) };
+  const isTooDeep = !readTags(markup);
+  return { $: load(isTooDeep ? "" : markup), linkedData, isTooDeep, isCutShort: isCutShort(markup) };
 }
 
 function isCutShort(markup: string): boolean {
@@ -53,9 +57,35 @@ const closings: Record<string, RegExp> = {
   svg: /<\/svg\s*>/gi,
 };
 
+/** cheerio compares each place where a search starts with each other one, so it gets only so many at once. */
+const mostStarts = 256;
+
+/** The elements that match, in the page or inside the given ones. */
+export function selectAll({ $ }: ParsedPage, selector: string, within?: readonly Element[]): Element[] {
+  const roots: readonly Node[] = within ?? $.root().toArray();
+  const found: Element[][] = [];
+  // After a first part that names :scope, and matches nothing, a search starts at a root and not at each of its children.
+  for (let at = 0; at < roots.length; at += mostStarts)
+    found.push(
+      $(roots.slice(at, at + mostStarts))
+        .find(`:scope:not(*), ${selector}`)
+        .toArray(),
+    );
+  const outside = new Set(roots);
+  return found.flat().filter((element) => !outside.has(element));
+}
+
 /** The first element that matches. */
-export function selectOne({ $ }: ParsedPage, selector: string | undefined): Element | undefined {
-  return selector === undefined ? undefined : ($.root().find(selector)[0] as Element | undefined);
+export function selectOne(page: ParsedPage, selector: string | undefined): Element | undefined {
+  return selector === undefined ? undefined : selectAll(page, selector)[0];
+}
+
+/** cheerio's own `remove` goes through all the siblings of each element. */
+export function removeAll(elements: readonly Element[]): void {
+  const removed = new Set<Node>(elements);
+  for (const parent of new Set(elements.map(({ parent }) => parent))) {
+    if (parent) parent.children = parent.children.filter((child) => !removed.has(child));
+  }
 }
 
 export interface Block {
@@ -112,8 +142,11 @@ export function layOut(root: Element, isSkipped: (element: Element) => boolean):
   const [runs, spans] = [[] as Run[], new Map<Element, Span>()];
   let open: Run | undefined;
   let mediaMet = 0;
+  // Reading the end of the open run would copy all of it.
+  let lastText = "";
 
   const addText = (text: string, parent: Element, holder: Element, inLink: boolean, inBold: boolean): void => {
+    lastText = text;
     if (!/\S/.test(text)) {
       if (open) open.text += text;
       return;
@@ -145,7 +178,7 @@ export function layOut(root: Element, isSkipped: (element: Element) => boolean):
       for (const child of element.children) {
         if (isElement(child)) visit(child, holder, linked, bold);
         else if (child.type === "text") {
-          const isExponent = name === "sup" && /\d$/.test(open?.text.slice(-1) ?? "");
+          const isExponent = name === "sup" && open !== undefined && /\d/.test(lastText.slice(-1));
           addText(isExponent ? raise(child.data) : child.data, element, holder, linked, bold);
         }
       }

@@ -7,6 +7,7 @@ import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
 import { table } from "../../../engine/graph/ports.ts";
 import { defineStage } from "../../../engine/graph/stage.ts";
+import { limits } from "../../../formats/limits.ts";
 import { CrawlSelection } from "../../../schemas/crawl.ts";
 import { InputError, type Problem, WorkError } from "../../../schemas/errors.ts";
 import { SitePairing } from "../../../schemas/layout.ts";
@@ -154,6 +155,8 @@ function makeRow(page: ExtractedPage, kept: string | undefined, settings: Settin
     if (date < (settings.from ?? date) || date > (settings.until ?? date)) return reject("outside the dates", date);
   }
   if (target === "") return reject("no summary", "the page has no subtitle, and no whole description");
+  if (source.length > limits.source || target.length > limits.target)
+    return reject("too long", `an article of ${source.length} characters, and a summary of ${target.length}`);
   if (target.split(/\s+/).length < (settings.minTargetWords ?? 0)) return reject("short target", "");
 
   const language = settings.language ?? detectLanguage(source);

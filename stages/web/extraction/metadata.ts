@@ -1,5 +1,5 @@
 /** What a page says about itself, in JSON-LD and in meta tags. Malformed metadata counts as none. */
-import { type ParsedPage, tidyLine } from "./document.ts";
+import { type ParsedPage, selectAll, tidyLine } from "./document.ts";
 
 export interface Metadata {
   /** What the page declares itself to be. */
@@ -24,9 +24,10 @@ const dateTags = `article:published_time datepublished og:article:published_time
   dcterms.issued dcterms.created dc.date.created pubdate publishdate publish-date publish_date published_time
   publication_date article.published originalpublicationdate dc.date dcterms.date date`.split(/\s+/);
 
-export function readMetadata({ $, linkedData }: ParsedPage): Metadata {
+export function readMetadata(document: ParsedPage): Metadata {
+  const { $, linkedData } = document;
   const tags = new Map<string, string>();
-  for (const element of $("meta, link[rel=canonical], title")) {
+  for (const element of selectAll(document, "meta, link[rel=canonical], title")) {
     const { property, name, itemprop, rel, content, href } = element.attribs;
     const key = (property ?? name ?? itemprop ?? rel ?? element.name).toLowerCase();
     if (!tags.get(key)) tags.set(key, content ?? href ?? $(element).text());

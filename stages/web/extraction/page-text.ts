@@ -11,7 +11,7 @@ import {
   type Span,
 } from "./document.ts";
 import type { Metadata } from "./metadata.ts";
-import { isGated, isRemarks, namesOf, type Role, roleOf } from "./roles.ts";
+import { isGated, isRemarks, longestName, namesOf, type Role, roleOf } from "./roles.ts";
 
 export interface Line extends Run {
   readonly index: number;
@@ -79,7 +79,11 @@ export function readPageText({ $ }: ParsedPage, metadata: Metadata): PageText {
     const isFirst = span.from > titleAt && weightOf({ ...span, from: titleAt + 1, to: span.from }) < 200;
     return isText && isFirst ? "marginal" : role;
   };
-  const classesOf = ({ attribs }: Element): string[] => attribs.class?.replace(/[-_]\d+\b/g, "").match(/\S+/g) ?? [];
+  const classesOf = ({ attribs }: Element): string[] =>
+    attribs.class
+      ?.slice(0, longestName)
+      .replace(/[-_]\d+\b/g, "")
+      .match(/\S+/g) ?? [];
   const uses = Map.groupBy([...spans.keys()].flatMap(classesOf), (name) => name);
   const isGenerated = (name: string): boolean => uses.get(name)?.length === 1 && /\d/.test(name);
   const lookOf = (element: Element): string => {
@@ -128,6 +132,9 @@ export function shareIn(text: string, other: string): number {
   return words.filter((word) => known.has(word)).length / (words.length || 1);
 }
 
+/** Each heading is compared with so many characters of a title. */
+const longestTitle = 500;
+
 /** The heading that is most like the page's titles. An `h1` need not be, since those are often written for search. */
 function findHeadline(
   spans: ReadonlyMap<Element, Span>,
@@ -135,7 +142,7 @@ function findHeadline(
   { headline, pageTitle }: Metadata,
   weightOf: (span: Span) => number,
 ): Element | undefined {
-  const titles = [headline, pageTitle].filter(Boolean);
+  const titles = [headline, pageTitle].filter(Boolean).map((title) => title.slice(0, longestTitle));
   let [best, bestScore] = [undefined as Element | undefined, 0];
   for (const [element, { from, to }] of spans) {
     if (!/^h[1-3]$/.test(element.name) || to - from > 4) continue;

@@ -10,7 +10,8 @@ export function makeTexts(
 ): { source: string; target: string } {
   const withTitle = titleInTarget && title !== "";
   if (asPublished && published) {
-    const paragraphs = lines.filter((_, index) => !headings.includes(index)).slice(0, published.paragraphs);
+    const skipped = new Set(headings);
+    const paragraphs = lines.filter((_, index) => !skipped.has(index)).slice(0, published.paragraphs);
     return { source: paragraphs.join(" "), target: withTitle ? joinAsPublished(title, summary) : summary };
   }
   return { source: lines.join("\n"), target: withTitle && summary ? joinSentences(title, summary) : summary };

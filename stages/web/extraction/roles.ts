@@ -10,13 +10,16 @@ const naming = /^(?:class|id|itemprop|role|data-(?:test-?id|test|qa|component|mo
 // They tell a state, a subject or a style, as in "has-sidebar", "tag-social" and "md:text-caption".
 const aside = /(?<=^|\s)(?:(?:has|with|no|not|is|tag|category|format)-\S*|\S*[:[]\S*)/g;
 
+/** So many characters of an attribute count, since every line in the element is judged by them. */
+export const longestName = 2000;
+
 /** An element's class, id and the like, as lower-case words with a space on each side. */
 export function namesOf(element: Element): string {
   let names = "";
   for (const attribute in element.attribs) {
     // A heading's id is often made from its words.
     if (naming.test(attribute) && !(attribute === "id" && isHeading(element)))
-      names += ` ${element.attribs[attribute]}`;
+      names += ` ${element.attribs[attribute].slice(0, longestName)}`;
   }
   if (element.name.includes("-")) names += ` ${element.name}`;
   const words = names.replace(aside, "").replace(/([a-z])(?=[A-Z][a-z]{2})/g, "$1 ");

@@ -32,7 +32,7 @@ export const extractStage = defineStage({
 
     const extractPage = Effect.fnUntraced(function* ({ url, digest }: { url: string; digest: string }) {
       const page = yield* archive.read(digest);
-      // One page that breaks the parser, by nesting too deeply for instance, must not stop a corpus.
+      // One page that breaks the parser must not stop a corpus.
       const article = yield* attempt(() => extractArticle({ ...page, url }, sites)).pipe(
         Effect.catch((problem) => Effect.succeed(noArticle(url, "unreadable", problem.message))),
       );
