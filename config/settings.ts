@@ -30,7 +30,7 @@ const Baselines = group("The systems that are scored beside the models.", {
     "The extractive oracles, which see the reference",
   ),
   maxSentences: setting(Count, 5, "The most sentences of the `combination` oracle"),
-  nodeBudget: setting(Count, defaultNodeBudget, "The most sets of sentences that its search tries for one pair"),
+  nodeBudget: setting(Count, defaultNodeBudget, "The most sets of sentences that its search tries for one pair. It tries fewer of a very long one"),
   untuned: setting(Switch, true, "Also score each pretrained model before fine-tuning"),
 });
 

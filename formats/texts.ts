@@ -19,6 +19,7 @@ import { countLineBreaks, readWholeText, refuse } from "./decoding.ts";
 import { type DataFile, isFolder } from "./files.ts";
 import { listDataFiles } from "./folders.ts";
 import { matchesName, type ReadOptions } from "./format.ts";
+import { limits } from "./limits.ts";
 import { isMlsumTable } from "./readers/mlsum.ts";
 import { readRecords } from "./records.ts";
 import { areAlternatives, unwrap } from "./wrappers.ts";
@@ -211,11 +212,12 @@ export function readColumns({ rows }: TextTable, role: TextRole, columns: readon
     const texts = columns.flatMap((column) => {
       const value = role === "source" ? values[column] : unwrap(values[column]);
       const items = role === "reference" && plurals.includes(column) && Array.isArray(value) ? value : [value];
-      return items.map((item) =>
-        stripEscapes(toText(file, place, column, item))
-          .trim()
-          .normalize("NFC"),
-      );
+      return items.map((item) => {
+        const text = toText(file, place, column, item);
+        if (text.length <= limits.source) return stripEscapes(text).trim().normalize("NFC");
+        const most = `${limits.source.toLocaleString("en")} characters`;
+        throw refuse(file, place, `a text has over ${most}. Shorten or remove that row.`);
+      });
     });
     const filled = texts.filter(Boolean);
     return filled.length > 0 ? filled : [""];

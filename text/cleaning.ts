@@ -43,12 +43,15 @@ const strayJoiners = /[\u200c\u200d](?:(?<![\u0600-\u1fff\u2190-\ufe0f].)|(?![\u
 const untidySpace = /[\s\x85]{2,}|[^\S \n]|\x85/g;
 const lineBreak = /[\n\v\f\r\x85\u2028\u2029]/;
 
+/** Each layer of markup takes a pass over the text. After so many, what could open another goes. */
+const mostLayers = 32;
+
 /** Gives NFC text without markup or invisible characters, with single spaces and single line breaks. */
 export function cleanText(text: string): string {
   let current = text.toWellFormed();
   // Feeds often escape their markup once more, so one layer can uncover another.
-  for (;;) {
-    const plain = normalizeCharacters(current);
+  for (let layer = 0; ; layer++) {
+    const plain = normalizeCharacters(layer < mostLayers ? current : current.replace(/[<&]/g, " "));
     current = stripMarkup(plain);
     if (current === plain) return plain;
   }

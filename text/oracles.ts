@@ -7,7 +7,7 @@ import { findStart, tokenizeSentences } from "./rouge/tokens.ts";
 export interface OracleOptions extends WordSettings {
   /** The greedy oracle has no limit by default, the combination oracle 5. Sentence matching ignores it. */
   maxSentences?: number;
-  /** How many sets the combination oracle may score for one article. */
+  /** How many sets the combination oracle may score for one article. Fewer, if they take over `stepsPerNode` each. */
   nodeBudget?: number;
 }
 
@@ -18,6 +18,8 @@ export interface Extract {
 }
 
 export const defaultNodeBudget = 200_000;
+/** The sets of a news article take up to about 1,000 steps each, and those of a book a thousand times as many. */
+const stepsPerNode = 2000;
 
 type Sentences = readonly string[];
 
@@ -60,8 +62,9 @@ export function combinationOracle(
   const remember = () => ({ indices: [...selection.indices], hits: selection.hits, total: selection.total });
   extendGreedily(selection, maxSentences);
   let best = remember();
-  while (selection.indices.length > 0) selection.removeLast();
+  selection.clear();
   let nodes = 0;
+  selection.steps = 0;
 
   /** Tries the selection with every promising subset of the candidates. False if the budget ran out. */
   function search(candidates: number[]): boolean {
@@ -74,6 +77,7 @@ export function combinationOracle(
         term: selection.boundGain(index) * best.total - best.hits * selection.sentences[index].length,
       }))
       .sort((a, b) => b.term - a.term || a.index - b.index);
+    selection.steps += terms.length * Math.log2(terms.length + 1);
     const room = maxSentences - selection.indices.length;
     const sumGains = (start: number, count: number): number => {
       let sum = 0;
@@ -83,7 +87,7 @@ export function combinationOracle(
     for (let first = 0; first < terms.length; first++) {
       const reach = margin + terms[first].term;
       if (reach + sumGains(first + 1, room - 1) <= 0) break;
-      if (++nodes > nodeBudget) return false;
+      if (++nodes > nodeBudget || selection.steps > nodeBudget * stepsPerNode) return false;
       selection.add(terms[first].index);
       if (isBetter(selection, best)) best = remember();
       const partners: number[] = [];
@@ -97,8 +101,7 @@ export function combinationOracle(
     return true;
   }
 
-  const useful = sentences.flatMap((_, index) => (selection.sentences[index].shared.length > 0 ? [index] : []));
-  const exact = maxSentences < 1 || search(useful);
+  const exact = maxSentences < 1 || search(listUseful(selection));
   return { indices: best.indices.sort((a, b) => a - b), exact };
 }
 
@@ -111,16 +114,24 @@ interface Fraction {
 
 const isBetter = (a: Fraction, b: Fraction): boolean => a.hits * b.total > b.hits * a.total;
 
+/** A sentence that shares no word with the reference can only lower a score. */
+const listUseful = ({ sentences }: Selection): number[] =>
+  [...sentences.keys()].filter((index) => sentences[index].shared.length > 0);
+
 function extendGreedily(selection: Selection, limit: number): void {
+  const left = listUseful(selection);
   while (selection.indices.length < limit) {
-    let best = { index: -1, hits: selection.hits, total: selection.total };
-    for (let index = 0; index < selection.sentences.length; index++) {
-      if (selection.indices.includes(index)) continue;
-      selection.add(index);
-      if (isBetter(selection, best)) best = { index, hits: selection.hits, total: selection.total };
+    let best = { at: -1, hits: selection.hits, total: selection.total };
+    for (let at = 0; at < left.length; at++) {
+      // Most sentences are ruled out by their bound, which is cheaper than trying them.
+      const total = selection.total + selection.sentences[left[at]].length;
+      if (!isBetter({ hits: selection.hits + selection.boundGain(left[at]), total }, best)) continue;
+      selection.add(left[at]);
+      if (isBetter(selection, best)) best = { at, hits: selection.hits, total };
       selection.removeLast();
     }
-    if (best.index < 0) return;
-    selection.add(best.index);
+    if (best.at < 0) return;
+    selection.add(left.splice(best.at, 1)[0]);
+    selection.settle();
   }
 }

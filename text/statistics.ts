@@ -60,9 +60,12 @@ export function measurePair(source: string, target: string, language: Language):
     return run;
   };
 
-  const copied = summary.map((id, start) =>
-    places[id].reduce((longest, place) => Math.max(longest, measureRun(start, place, 3)), 0),
-  );
+  const copied = summary.map((id, start) => {
+    let longest = 0;
+    for (let at = 0; at < places[id].length && longest < 3; at++)
+      longest = Math.max(longest, measureRun(start, places[id][at], 3));
+    return longest;
+  });
   const shareNovel = (n: number): number | null => {
     const all = new Set<number>();
     let novel = 0;

@@ -7,6 +7,7 @@ import type { Summaries } from "../../text/evaluation.ts";
 import { usualNames } from "../columns.ts";
 import { refuse } from "../decoding.ts";
 import type { Format } from "../format.ts";
+import { limits } from "../limits.ts";
 import { chooseColumns, readColumns, readTextTable, type TextTable } from "../texts.ts";
 import { nameKey, type Side } from "./keys.ts";
 import { pairRows, requireAllPaired } from "./pairing.ts";
@@ -69,6 +70,7 @@ export async function readSummaries(
     references: references.texts[at],
     language: files.language ?? (isLanguage(values.language) ? values.language : undefined),
   }));
+  checkSizes(summaries, references);
   const reason = files.pairBy ? "as asked" : "since the files share no key such as an id";
   const paired = pairing.key ? `by ${nameKey(pairing.key, 0)}` : `by position, ${reason}`;
   const notes = [
@@ -78,6 +80,17 @@ export async function readSummaries(
   ];
   const rows = pairing.partners.map((at) => predictions.rows[at as number]);
   return { summaries, tables: [references, { ...predictions, rows }], notes };
+}
+
+/** ROUGE-L takes time in proportion to the product of the two lengths. */
+function checkSizes(summaries: readonly Summaries[], { rows }: Side): void {
+  const large = summaries.findIndex(({ prediction, references }) =>
+    references.some(({ length }) => length * prediction.length > limits.source * limits.target),
+  );
+  if (large < 0) return;
+  const most = [limits.source, limits.target].map((limit) => limit.toLocaleString("en")).join(" × ");
+  const cause = `its characters times those of its prediction are over ${most}`;
+  throw refuse(rows[large].file, rows[large].place, `${cause}. Shorten or remove that row.`);
 }
 
 const isLanguage = Schema.is(Language);

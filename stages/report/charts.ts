@@ -13,7 +13,7 @@ function findStep(span: number, parts: number): number {
 }
 
 function createAxis(values: readonly number[], from: number, to: number) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const [least, most] = [Math.min, Math.max].map((pick) => values.reduce((one, other) => pick(one, other)));
   const step = findStep(most - least > 1e-9 * most ? most - least : most, 5);
   const first = Math.floor(least / step + 1e-9);
   const count = Math.max(1, Math.ceil(most / step - 1e-9) - first);

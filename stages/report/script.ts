@@ -5,17 +5,20 @@ if (holder) {
   const sets = JSON.parse(holder.textContent);
   const [setMenu, systemMenu, orderMenu, place, view] = ["set", "system", "order", "place", "view"].map((name) => document.getElementById("example-" + name));
   let at = 0;
+  // A child may be a list, since a long article has more parts than a call may have arguments.
   const make = (tag, properties, ...children) => {
     const node = Object.assign(document.createElement(tag), properties);
-    node.append(...children);
+    for (const child of children.flat()) node.append(child);
     return node;
   };
   const findWords = (text) => [...text.matchAll(/[\p{L}\p{N}]+/gu)];
   const listTrigrams = (words) => words.slice(2).map((_, first) => words.slice(first, first + 3).join(" ").toLowerCase());
 
+  const collectTrigrams = (text) => new Set(listTrigrams(findWords(text)));
+
   // Marks each run of three words or more that the other text has too.
-  function markCopied(text, other) {
-    const [words, shared, spans] = [findWords(text), new Set(listTrigrams(findWords(other))), []];
+  function markCopied(text, shared) {
+    const [words, spans] = [findWords(text), []];
     listTrigrams(words).forEach((trigram, first) => {
       if (!shared.has(trigram)) return;
       const end = words[first + 2].index + words[first + 2][0].length;
@@ -38,16 +41,17 @@ if (holder) {
     const sorted = sortFor(chosen);
     at = (at + sorted.length) % sorted.length;
     const { id, sentences, reference, summaries } = sorted[at];
-    const [article, active] = [sentences.join(" "), summaries[chosen]];
-    const card = (title, detail, parts, ...below) => make("div", { className: "card" }, make("h4", {}, title + " ", make("small", {}, detail)), make("p", {}, ...parts), ...below);
+    const active = summaries[chosen];
+    const [article, summarized] = [sentences.join(" "), active.text].map(collectTrigrams);
+    const card = (title, detail, parts, ...below) => make("div", { className: "card" }, make("h4", {}, title + " ", make("small", {}, detail)), make("p", {}, parts), ...below);
     const listUnsupported = ({ checks = [] }) => checks.filter(({ supported }) => !supported);
     const evidence = listUnsupported(active).flatMap((check) => check.evidence);
     const marked = sentences.flatMap((sentence, n) => {
       const className = [active.chosen.includes(n) && "chosen", evidence.includes(n) && "evidence"].filter(Boolean).join(" ");
-      return [make("span", { className }, ...markCopied(sentence, active.text)), " "];
+      return [make("span", { className }, markCopied(sentence, summarized)), " "];
     });
     const markChecked = ({ sentence, support, supported }) => [
-      make("span", { className: supported ? "" : "unsupported", title: "Support " + support + " of 100" }, ...markCopied(sentence, article)),
+      make("span", { className: supported ? "" : "unsupported", title: "Support " + support + " of 100" }, markCopied(sentence, article)),
       " ",
     ];
     const quoteEvidence = ({ sentence, support, evidence }) =>

@@ -13,6 +13,7 @@ import { chooseDialect } from "../../text/rouge/dialects.ts";
 import { splitSentences } from "../../text/sentences.ts";
 import { summaryLines } from "../../text/summary-lines.ts";
 import { toExtract } from "./extract.ts";
+import { checkOracleSize } from "./oracle-limits.ts";
 import { describeInexact, SearchSettings } from "./oracle-search.ts";
 
 export const oracle = defineStage({
@@ -33,6 +34,8 @@ export const oracle = defineStage({
           references: summaryLines(target, language),
           language,
         }));
+        const refusal = pairs.map(({ id }, i) => checkOracleSize(id, settings.search, items[i])).find(Boolean);
+        if (refusal) return yield* refusal;
         const chosen = yield* memo.answer(items, (missing) =>
           Effect.sync(() =>
             missing.map(({ sentences, references, language }, i) => {

@@ -9,6 +9,8 @@ import { findStart, type Tokens } from "./tokens.ts";
 let renumbering = new Int32Array(0);
 // The LCS table, a row for each candidate token. A 0 bit marks a reference position where the length grows.
 let table = new Int32Array(1024);
+/** A larger table is filled a block of rows at a time. */
+const mostCells = 2 ** 20;
 
 export class Comparison {
   /** The reference's distinct tokens are numbered from 1 to `distinct`; every other token is 0. */
@@ -17,8 +19,10 @@ export class Comparison {
   readonly candidate: Tokens;
   /** How many 32-bit words a row has. */
   readonly width: number;
-  /** Row k holds the positions of token k, and the row after those the last position of each sentence. */
-  readonly #rows: number[];
+  /** An empty row, one of each sentence's last position, and one of the positions of each token that both texts have. */
+  readonly #rows: number[] | Int32Array;
+  /** Where each token's row starts. */
+  readonly #rowOf: number[];
 
   constructor(reference: Tokens, candidate: Tokens) {
     let distinct = 0;
@@ -35,15 +39,26 @@ export class Comparison {
     for (const id of reference.ids) renumbering[id] = 0;
 
     const width = (referenceIds.length + 31) >> 5;
-    const rows = createZeros((distinct + 2) * width);
-    for (let at = 0; at < referenceIds.length; at++) rows[referenceIds[at] * width + (at >> 5)] |= 1 << at;
-    for (const end of reference.ends) if (end > 0) rows[(distinct + 1) * width + ((end - 1) >> 5)] |= 1 << (end - 1);
+    const rowOf = createZeros(distinct + 1);
+    let size = 2 * width;
+    for (const id of candidateIds) {
+      if (id === 0 || rowOf[id] !== 0) continue;
+      rowOf[id] = size;
+      size += width;
+    }
+    const rows = size > mostCells ? new Int32Array(size) : createZeros(size);
+    for (let at = 0; at < referenceIds.length; at++) {
+      const row = rowOf[referenceIds[at]];
+      if (row !== 0) rows[row + (at >> 5)] |= 1 << at;
+    }
+    for (const end of reference.ends) if (end > 0) rows[width + ((end - 1) >> 5)] |= 1 << (end - 1);
 
     this.distinct = distinct;
     this.width = width;
     this.reference = { ids: referenceIds, ends: reference.ends };
     this.candidate = { ids: candidateIds, ends: candidate.ends };
     this.#rows = rows;
+    this.#rowOf = rowOf;
   }
 
   /** Shared tokens, clipped by their counts on both sides; with `marked`, only at those reference positions. */
@@ -63,13 +78,14 @@ export class Comparison {
     const { width } = this;
     const { ids } = this.candidate;
     const rows = this.#rows;
+    const rowOf = this.#rowOf;
     const taken = createZeros(width);
     let hits = 0;
     for (let at = 1; at < ids.length; at++) {
       if (ids[at - 1] === 0 || ids[at] === 0) continue;
       for (let word = 0, carry = 0; word < width; word++) {
-        const first = rows[ids[at - 1] * width + word];
-        const free = ((first << 1) | carry) & rows[ids[at] * width + word] & ~taken[word];
+        const first = rows[rowOf[ids[at - 1]] + word];
+        const free = ((first << 1) | carry) & rows[rowOf[ids[at]] + word] & ~taken[word];
         if (free !== 0) {
           taken[word] |= free & -free;
           hits++;
@@ -103,27 +119,54 @@ export class Comparison {
   markLcs(line: number, marked: number[]): void {
     const start = findStart(this.candidate, line);
     const end = this.candidate.ends[line];
+    const { ends } = this.reference;
+    if ((end - start) * this.width > mostCells) {
+      this.#markByBlock(start, end, marked);
+      return;
+    }
     this.#fillTable(start, end, true, true);
-    const { width } = this;
-    const referenceIds = this.reference.ids;
-    const candidateIds = this.candidate.ids;
-    let first = 0;
-    for (const last of this.reference.ends) {
-      // Which LCS is taken changes the union. Both tools take a match at once, and on a tie step back in the reference.
-      for (let at = last - 1, other = end - 1; at >= first && other >= start; ) {
-        if (referenceIds[at] === candidateIds[other]) {
-          marked[at >> 5] |= 1 << at;
-          at--;
-          other--;
-        } else if ((table[(other - start + 1) * width + (at >> 5)] >>> at) & 1) at--;
-        else other--;
-      }
-      first = last;
+    for (let at = 0, first = 0; at < ends.length; first = ends[at++])
+      this.#walkBack(first, ends[at], start, end, marked);
+  }
+
+  /** Keeps only each block's first row, and fills the block again from it on the way back. */
+  #markByBlock(start: number, end: number, marked: number[]): void {
+    const size = Math.ceil(Math.sqrt(end - start));
+    const blocks: { from: number; to: number; firstRow?: Int32Array }[] = [];
+    let firstRow: Int32Array | undefined;
+    for (let from = start; from < end; from += size) {
+      const to = Math.min(from + size, end);
+      blocks.push({ from, to, firstRow });
+      this.#fillTable(from, to, true, false, firstRow);
+      firstRow = table.slice(0, this.width);
+    }
+    let { ends } = this.reference;
+    for (const { from, to, firstRow } of blocks.reverse()) {
+      this.#fillTable(from, to, true, true, firstRow);
+      ends = ends.map((last, line) => this.#walkBack(findStart(this.reference, line), last, from, to, marked));
     }
   }
 
+  /** Follows an LCS back through the table of the candidate's `start` to `end`. Returns what is left of `last`. */
+  #walkBack(first: number, last: number, start: number, end: number, marked: number[]): number {
+    const { width } = this;
+    const referenceIds = this.reference.ids;
+    const candidateIds = this.candidate.ids;
+    let at = last - 1;
+    // Which LCS is taken changes the union. Both tools take a match at once, and on a tie step back in the reference.
+    for (let other = end - 1; at >= first && other >= start; ) {
+      if (referenceIds[at] === candidateIds[other]) {
+        marked[at >> 5] |= 1 << at;
+        at--;
+        other--;
+      } else if ((table[(other - start + 1) * width + (at >> 5)] >>> at) & 1) at--;
+      else other--;
+    }
+    return at + 1;
+  }
+
   /** Returns where the table's last row starts. Without `keepRows` each row overwrites the one before. */
-  #fillTable(start: number, end: number, bySentence: boolean, keepRows: boolean): number {
+  #fillTable(start: number, end: number, bySentence: boolean, keepRows: boolean, firstRow?: Int32Array): number {
     const { width } = this;
     const { ids } = this.candidate;
     const rows = this.#rows;
@@ -131,12 +174,12 @@ export class Comparison {
     const size = (end - start) * step + width;
     if (size > table.length) table = new Int32Array(2 * size);
     const cells = table;
-    const stops = bySentence ? (this.distinct + 1) * width : 0;
-    for (let word = 0; word < width; word++) cells[word] = -1;
+    const stops = bySentence ? width : 0;
+    for (let word = 0; word < width; word++) cells[word] = firstRow ? firstRow[word] : -1;
     let row = 0;
     for (let at = start; at < end; at++, row += step) {
       if (ids[at] === 0 && !keepRows) continue;
-      const positions = ids[at] * width;
+      const positions = this.#rowOf[ids[at]];
       for (let word = 0, carry = 0; word < width; word++) {
         const previous = cells[row + word];
         const matches = previous & rows[positions + word];

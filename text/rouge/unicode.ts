@@ -26,5 +26,11 @@ const prepare = (text: string): string =>
     .normalize("NFC")
     .replace(/[\x80-\xdf\xf7\u0100-\uffff]+/g, separateWords);
 
-export const createUnicodeTokenizer = (language: Language, stem: boolean): Tokenize =>
-  createTokenizer({ prepare, wide: true, stem: stem ? stemmers[language]?.stem : undefined });
+/** No language has a longer word, and Snowball's time grows with the square of the length. */
+const longestStemmed = 1000;
+
+export function createUnicodeTokenizer(language: Language, stem: boolean): Tokenize {
+  const stemmer = stem ? stemmers[language] : undefined;
+  const stemWord = stemmer && ((word: string) => (word.length > longestStemmed ? word : stemmer.stem(word)));
+  return createTokenizer({ prepare, wide: true, stem: stemWord });
+}

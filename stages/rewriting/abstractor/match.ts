@@ -7,15 +7,19 @@ import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
 import { table } from "../../../engine/graph/ports.ts";
 import { defineStage } from "../../../engine/graph/stage.ts";
+import { toProblem } from "../../../schemas/errors.ts";
 import { Pair } from "../../../schemas/pair.ts";
 import { matchSentences } from "../../../text/oracles.ts";
 import { chooseWordSettings } from "../../../text/rewards.ts";
 import { splitSentences } from "../../../text/sentences.ts";
 import { summaryLines } from "../../../text/summary-lines.ts";
+import { checkOracleSize } from "../../systems/oracle-limits.ts";
 
 function listMatches(pair: Pair): Pair[] {
   const sentences = splitSentences(pair.source, pair.language);
   const references = summaryLines(pair.target, pair.language);
+  const refusal = checkOracleSize(pair.id, "matching", { sentences, references });
+  if (refusal) throw refusal;
   const { indices } = matchSentences(sentences, references, chooseWordSettings(pair.language));
   return indices.map((index, line) => ({
     ...pair,
@@ -37,7 +41,8 @@ export const match = defineStage({
       yield* Stream.runForEach(inputs[split].batches, (pairs) => {
         done += pairs.length;
         progress(done / (inputs.train.rows + inputs.validation.rows));
-        return outputs[split].write(pairs.flatMap(listMatches));
+        const matches = Effect.try({ try: () => pairs.flatMap(listMatches), catch: toProblem });
+        return Effect.flatMap(matches, (rows) => outputs[split].write(rows));
       });
     }
   }),
