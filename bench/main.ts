@@ -21,6 +21,7 @@ const cases: Record<string, () => unknown> = {
   ...(await import("./cases/metrics.ts")).metricCases,
   ...(await import("./cases/pipelines.ts")).pipelineCases,
   ...(await import("./cases/scale.ts")).scaleCases,
+  ...(await import("./cases/growth.ts")).growthCases,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(cases);
 const unknown = names.find((name) => !Object.hasOwn(cases, name));
