@@ -84,17 +84,17 @@ const nameByStage = ({ identity: { stage, subjects } }: StepReport): string | un
 const publish = (pairs: readonly Texts[], splits: readonly string[]) =>
   pairs.map((pair, at) => ({ ...pair, split: splits[at % splits.length] }));
 
-/** 2,000 pairs to split, and 500 published ones to summarize and score. */
+/** 1,000 pairs to split, and 400 published ones to summarize and score. */
 async function tryTexts(trial: Trial, make: MakePairs, size: Size): Promise<void> {
-  const held = publish(make(size, 500, 2000), ["validation", "test", "test", "test"]);
+  const held = publish(make(size, 400, 1000), ["validation", "test", "test", "test"]);
   const test = held.filter(({ split }) => split === "test");
-  trial.write("news.jsonl", make(size, 2000));
+  trial.write("news.jsonl", make(size, 1000));
   trial.write("held.jsonl", held);
   trial.write("test.jsonl", test);
-  // Without ids, a prediction is known by its changed copy of the article: the slowest way to pair rows.
+  // A changed copy of the article is the slowest column to check the ids against.
   trial.write(
     "mine.jsonl",
-    test.map(({ source }) => ({ text: `summarize: ${source}`, prediction: source.slice(0, source.length / 10) })),
+    test.map(({ id, source }) => ({ id, text: `summarize: ${source}`, prediction: source.slice(0, source.length / 10) })),
   );
   const config = {
     datasets: { news: { source: "news.jsonl", filter: { enabled: true } }, held: { source: "held.jsonl" } },
@@ -115,15 +115,16 @@ async function tryPages(trial: Trial, make: MakePairs, size: Size): Promise<void
   await trial.run("datasets --crawl giornale --until ingest", { sites: { giornale: site }, datasets }).finally(close);
 }
 
-/** 30 pairs, and the sample profile's tiny models for one epoch. */
+/** 10 pairs, and the sample profile's tiny models for one epoch. */
 async function tryModels(trial: Trial, make: MakePairs, size: Size): Promise<void> {
-  trial.write("few.jsonl", publish(make(size, 30), ["train", "train", "train", "validation", "test"]));
+  trial.write("few.jsonl", publish(make(size, 10), ["train", "train", "train", "validation", "test"]));
   const { models, train, rewriting } = profiles.sample;
-  const encoder = await createDoubter(make(usual, 30).map(({ source }) => source));
+  const encoder = await createDoubter(make(usual, 10).map(({ source }) => source));
   const once = { epochs: 1 };
   const config = {
-    datasets: { few: { source: "few.jsonl", language: "it" } },
+    datasets: { few: { source: "few.jsonl", language: "it", shards: 1 } },
     baselines: { lead: null, textRank: null, oracles: [], untuned: false },
+    metrics: [],
     models: { t5: models?.["tiny-t5"] },
     train: { ...train, ...once, maxTargetTokens: 16 },
     rewriting: {
@@ -145,17 +146,16 @@ async function tryModels(trial: Trial, make: MakePairs, size: Size): Promise<voi
     faithfulness: { model: encoder },
   };
   await trial.run("finetune", { ...config, ...metrics }, nameStep);
-  await trial.run("rewriting", config, nameStep);
+  await trial.run("rewriting --until rerank:* --until bound:*", config, nameStep);
 }
 
-const groups = { texts: tryTexts, pages: tryPages, models: tryModels };
-
-async function measureGrowth(group: keyof typeof groups): Promise<void> {
-  const make = await openPairs(2500);
+/** `pairs` is how many different ones the group takes at the usual size. */
+async function measureGrowth(group: string, pairs: number, tryGroup: typeof tryTexts): Promise<void> {
+  const make = await openPairs(pairs);
   const trials: Trial["costs"][] = [];
   for (const size of sizes) {
     const trial = new Trial();
-    await groups[group](trial, make, size);
+    await tryGroup(trial, make, size);
     rmSync(trial.folder, { recursive: true });
     trials.push(trial.costs);
   }
@@ -179,7 +179,7 @@ async function measureGrowth(group: keyof typeof groups): Promise<void> {
 }
 
 export const growthCases = {
-  "growth-texts": () => measureGrowth("texts"),
-  "growth-pages": () => measureGrowth("pages"),
-  "growth-models": () => measureGrowth("models"),
+  "growth-texts": () => measureGrowth("texts", 1400, tryTexts),
+  "growth-pages": () => measureGrowth("pages", 200, tryPages),
+  "growth-models": () => measureGrowth("models", 10, tryModels),
 };

@@ -20,6 +20,9 @@ const patience = 3;
 /** Stands in where there is nothing to choose on. The report then leaves the system out. */
 const usualLength = 3;
 
+/** Every length up to 40, and then steps of up to a twentieth: each try scores all its sentences again. */
+const findNext = (length: number): number => length + Math.max(1, Math.floor(length / 20));
+
 /** By the mean of ROUGE-1, ROUGE-2 and ROUGE-Lsum. Of equal ones the shorter wins. */
 function chooseLength(pairs: readonly Pair[], settings: typeof Settings.Type): number {
   const [limit, measure] = settings.limitedRecall ? (["reference", "recall"] as const) : ([null, "f"] as const);
@@ -35,9 +38,10 @@ function chooseLength(pairs: readonly Pair[], settings: typeof Settings.Type): n
     return rouge1[measure] + rouge2[measure] + rougeLsum[measure];
   };
   let best = { length: 1, score: score(1) };
-  for (let length = 2; length <= best.length + patience; length++) {
+  for (let [length, misses] = [2, 0]; misses < patience; length = findNext(length)) {
     const tried = { length, score: score(length) };
-    if (tried.score > best.score) best = tried;
+    misses++;
+    if (tried.score > best.score) [best, misses] = [tried, 0];
   }
   return best.length;
 }

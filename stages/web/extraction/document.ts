@@ -1,5 +1,6 @@
 /** From a page's HTML to its text: the HTML tree, and its paragraphs as a browser would lay them out. */
 import { type CheerioAPI, load } from "cheerio/slim";
+import { limits } from "../../../formats/limits.ts";
 import { cleanText } from "../../../text/cleaning.ts";
 import { readTags } from "../markup.ts";
 import { isClutter, isClutterText, isInline, isTextless } from "./clutter.ts";
@@ -40,7 +41,7 @@ export function parseDocument(html: string): ParsedPage {
     from = openings.lastIndex = closings[name].lastIndex;
   }
   const markup = kept.join("") + html.slice(from);
-  const isTooDeep = !readTags(markup);
+  const isTooDeep = (markup.match(/<[a-z]/gi)?.length ?? 0) > limits.markup && !readTags(markup);
   return { $: load(isTooDeep ? "" : markup), linkedData, isTooDeep, isCutShort: isCutShort(markup) };
 }
 
