@@ -19,6 +19,8 @@ const [capMegabytes, mostGrowth] = [2048, 20];
 /** Shorter times are mostly noise. */
 const leastSeconds = 0.1;
 
+const compiled = scratchFolder();
+
 const usual = { rows: 1, length: 1, alike: false };
 const sizes: readonly Size[] = [
   usual,
@@ -46,12 +48,12 @@ class Trial {
   /** Counts the command's own process under its name, and each task under the name that `nameStep` gives it. */
   async call(line: string, nameStep?: (step: StepReport) => string | undefined): Promise<void> {
     const meter = join(this.folder, "meter.jsonl");
-    const flags = [...process.execArgv, "--import", join(import.meta.dirname, "../sides/task-meter.ts")];
-    const command = [process.execPath, ...flags, join(import.meta.dirname, "../../cli/main.ts"), ...line.split(" ")];
+    const flags = `--max-old-space-size=${capMegabytes / 2} --import=${import.meta.resolve("../sides/task-meter.ts")}`;
+    const command = [process.execPath, join(import.meta.dirname, "../../bin/pipeline.js"), ...line.split(" ")];
     // The limit on data covers typed arrays and tensors too. V8 must be told, or it collects its garbage too late.
     const child = spawn("sh", ["-c", `ulimit -d ${1024 * capMegabytes} && exec "$@"`, "sh", ...command], {
       cwd: this.folder,
-      env: { ...process.env, SUNTO_METER: meter, NODE_OPTIONS: `--max-old-space-size=${capMegabytes / 2}` },
+      env: { ...process.env, SUNTO_METER: meter, NODE_COMPILE_CACHE: compiled, NODE_OPTIONS: flags },
       stdio: ["ignore", "pipe", "pipe"],
     });
     const [output, errors, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
@@ -84,25 +86,32 @@ const nameByStage = ({ identity: { stage, subjects } }: StepReport): string | un
 const publish = (pairs: readonly Texts[], splits: readonly string[]) =>
   pairs.map((pair, at) => ({ ...pair, split: splits[at % splits.length] }));
 
-/** 1,000 pairs to split, and 400 published ones to summarize and score. */
+/** 500 pairs to split, and 200 published ones to summarize and score. In one shard a square shows soonest. */
 async function tryTexts(trial: Trial, make: MakePairs, size: Size): Promise<void> {
-  const held = publish(make(size, 400, 1000), ["validation", "test", "test", "test"]);
+  const held = publish(make(size, 200, 500), ["validation", "test", "test", "test"]);
   const test = held.filter(({ split }) => split === "test");
-  trial.write("news.jsonl", make(size, 1000));
+  trial.write("news.jsonl", make(size, 500));
   trial.write("held.jsonl", held);
   trial.write("test.jsonl", test);
   // A changed copy of the article is the slowest column to check the ids against.
   trial.write(
     "mine.jsonl",
-    test.map(({ id, source }) => ({ id, text: `summarize: ${source}`, prediction: source.slice(0, source.length / 10) })),
+    test.map(({ id, source }) => ({
+      id,
+      text: `summarize: ${source}`,
+      prediction: source.slice(0, source.length / 10),
+    })),
   );
   const config = {
-    datasets: { news: { source: "news.jsonl", filter: { enabled: true } }, held: { source: "held.jsonl" } },
+    datasets: {
+      news: { source: "news.jsonl", shards: 1, filter: { enabled: true } },
+      held: { source: "held.jsonl", shards: 1 },
+    },
     models: {},
     predictions: { mine: { source: "mine.jsonl", dataset: "held" } },
   };
   await trial.run("finetune", config);
-  await trial.run("finetune", { ...config, rouge: { stem: false }, baselines: { oracles: [] } }, () => undefined);
+  await trial.run("finetune --until evaluate:baseline:lead*", { ...config, rouge: { stem: false } }, () => undefined);
   await trial.call("diff");
   await trial.call("export news --to exported");
   await trial.call("score --predictions mine.jsonl --references test.jsonl --metric rouge --metric chrf");
@@ -153,11 +162,12 @@ async function tryModels(trial: Trial, make: MakePairs, size: Size): Promise<voi
 async function measureGrowth(group: string, pairs: number, tryGroup: typeof tryTexts): Promise<void> {
   const make = await openPairs(pairs);
   const trials: Trial["costs"][] = [];
-  for (const size of sizes) {
+  // The first trial also compiles the code. It is a large one, so that this cannot hide any growth.
+  for (const size of sizes.toReversed()) {
     const trial = new Trial();
     await tryGroup(trial, make, size);
     rmSync(trial.folder, { recursive: true });
-    trials.push(trial.costs);
+    trials.unshift(trial.costs);
   }
   console.log(`\n| On ${group} | Usual, s | 10× rows | 10× length | Alike, s | 10× alike | Peak, MB |`);
   console.log("| --- | --: | --: | --: | --: | --: | --: |");
@@ -179,7 +189,7 @@ async function measureGrowth(group: string, pairs: number, tryGroup: typeof tryT
 }
 
 export const growthCases = {
-  "growth-texts": () => measureGrowth("texts", 1400, tryTexts),
+  "growth-texts": () => measureGrowth("texts", 700, tryTexts),
   "growth-pages": () => measureGrowth("pages", 200, tryPages),
   "growth-models": () => measureGrowth("models", 10, tryModels),
 };
