@@ -75,8 +75,21 @@ function nestLists(row: Row, lists: readonly Column[]): Row {
   return nested;
 }
 
-/** Reads any Parquet file, a row group at a time. A zoned timestamp comes as text. Text that is not UTF-8 throws. */
-export async function* readParquet(path: string, choose: ColumnChoice): AsyncGenerator<Row[]> {
+export async function listRowGroups(path: string): Promise<{ rows: number; bytes: number }[]> {
+  const { asyncBufferFromFile, parquetMetadataAsync } = await import("hyparquet");
+  const { row_groups: groups } = await parquetMetadataAsync(await asyncBufferFromFile(path));
+  return groups.map((group) => ({ rows: Number(group.num_rows), bytes: Number(group.total_byte_size) }));
+}
+
+/**
+ * Reads any Parquet file, a row group at a time: all, or those that begin among the rows from `start` up to `end`. A
+ * zoned timestamp comes as text. Text that is not UTF-8 throws.
+ */
+export async function* readParquet(
+  path: string,
+  choose: ColumnChoice,
+  { start = 0, end = Number.POSITIVE_INFINITY } = {},
+): AsyncGenerator<Row[]> {
   const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
   const { compressors: codecs, decompressLz4Raw } = await import("hyparquet-compressors");
   // The library's LZ4 fails on an empty page, which pyarrow writes for a group of nulls.
@@ -91,10 +104,11 @@ export async function* readParquet(path: string, choose: ColumnChoice): AsyncGen
   const parsers = { stringFromBytes: (bytes: Uint8Array) => bytes && utf8.decode(bytes) };
   let zones: Map<string, string> | undefined;
 
-  let rowStart = 0;
+  let rowEnd = 0;
   for (const group of metadata.row_groups) {
-    const rowEnd = rowStart + Number(group.num_rows);
-    if (rowEnd === rowStart) continue;
+    const rowStart = rowEnd;
+    rowEnd += Number(group.num_rows);
+    if (rowEnd === rowStart || rowStart < start || rowStart >= end) continue;
     const chunks = group.columns.flatMap(({ meta_data: chunk }) =>
       chunk && columns.includes(chunk.path_in_schema[0]) ? chunk : [],
     );
@@ -116,7 +130,6 @@ export async function* readParquet(path: string, choose: ColumnChoice): AsyncGen
       if (zone) for (const row of rows) row[name] &&= formatInZone(row[name], zone);
     }
     yield rows;
-    rowStart = rowEnd;
   }
 }
 

@@ -13,18 +13,22 @@ export interface ShardWriter {
   readonly close: Effect.Effect<{ columns: readonly Column[]; rows: Record<string, number> }, Problem>;
 }
 
+export const nameShard = (shard: number, format: string): string => `part-${String(shard).padStart(5, "0")}.${format}`;
+
+export const findShard = (id: string, shards: number): number =>
+  shards === 1 ? 0 : hash("sha256", id, "buffer").readUInt32BE(0) % shards;
+
 /** Writes the shards with the given numbers. When there are several, they are all of the table's. */
 export const openShards = Effect.fnUntraced(function* (
   folder: string,
   layout: { readonly columns: readonly Column[]; readonly format: TableFormat },
   shards: readonly number[],
 ): Effect.fn.Return<ShardWriter, Problem> {
-  const names = shards.map((shard) => `part-${String(shard).padStart(5, "0")}.${layout.format}`);
+  const names = shards.map((shard) => nameShard(shard, layout.format));
   const writers = yield* Effect.forEach(names, (name) =>
     attempt(() => openTableWriter(join(folder, name), layout.columns, layout.format)),
   );
-  const writerOf = (row: Row): number =>
-    writers.length === 1 ? 0 : hash("sha256", String(row.id), "buffer").readUInt32BE(0) % writers.length;
+  const writerOf = (row: Row): number => findShard(String(row.id), writers.length);
   return {
     write: (rows) =>
       attempt(async () => {

@@ -5,12 +5,13 @@
 import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
 import { access, copyFile, link, mkdir, open, rename, stat } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import type { Column } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { listFiles, listFolder, readJson, readOnly, unless, writeJson } from "./files.ts";
 import { hashFile, hashValue } from "./hashes.ts";
+import { nameShard } from "./shards.ts";
 
 const formatVersion = 1;
 
@@ -103,17 +104,16 @@ export class Store {
   join(parts: readonly Artifact[], scratch: string): Effect.Effect<Artifact, Problem> {
     return attempt(async () => {
       await mkdir(scratch, { recursive: true });
+      const files: StoredFile[] = [];
       for (const part of parts) {
-        for (const { name } of part.files) {
-          const [from, to] = [join(this.pathOf(part), name), join(scratch, name)];
+        for (const file of part.files) {
+          const name = nameShard(files.length, extname(file.name).slice(1));
+          const [from, to] = [join(this.pathOf(part), file.name), join(scratch, name)];
+          files.push({ ...file, name });
           await link(from, to).catch(() => copyFile(from, to));
         }
       }
-      return this.#enter(
-        scratch,
-        parts.flatMap((part) => part.files),
-        parts[0].columns,
-      );
+      return this.#enter(scratch, files, parts[0].columns);
     });
   }
 

@@ -10,12 +10,13 @@ import { describeWork, explainReuse, explainRun, pinName, type RunContext } from
 import type { Journal } from "./cache/journal.ts";
 import { type Ingredients, keyName, keyOf } from "./cache/keys.ts";
 import { confirm, joinTraces, placeOf } from "./cache/reads.ts";
-import { isSound, isWhole, markLatest, type Outcome, type Result, saveResult } from "./cache/results.ts";
+import { isSound, isWhole, markLatest, type Outcome, type Result, saveResult, sumOutcomes } from "./cache/results.ts";
 import { findKept, findResult, inheritCheckpoints, locateMemos } from "./cache/reuse.ts";
 import type { Executor } from "./executors/executor.ts";
-import type { Progress, TaskInput } from "./executors/task.ts";
+import type { Progress, Task, TaskInput } from "./executors/task.ts";
 import type { Resolved, Step } from "./graph/pipeline.ts";
 import { isBuiltIn } from "./graph/stage.ts";
+import { leastDivided, runRounds } from "./round-run.ts";
 import { reportStep, type StepReport } from "./step-report.ts";
 
 /** What a worker needs when its stage does not say. */
@@ -84,7 +85,7 @@ export const runStep = Effect.fnUntraced(function* (
     ),
   );
 
-  const locateInputs = Effect.fnUntraced(function* (shard: number | undefined) {
+  const locateInputs = Effect.fnUntraced(function* ({ shard, inputs: used }: Ingredients) {
     const inputs: Record<string, TaskInput> = {};
     const bytes: Record<string, number> = {};
     const hashes: Record<string, string> = {};
@@ -93,15 +94,25 @@ export const runStep = Effect.fnUntraced(function* (
       bytes[sources[i].name] = fetched.bytes;
     }
     for (const [name, artifact] of Object.entries(artifacts)) {
+      if (!(name in used)) continue;
       const folder = store.pathOf(artifact);
       const files = shard !== undefined && stage.shardBy?.includes(name) ? [artifact.files[shard]] : artifact.files;
       const rows = files.reduce((sum, file) => sum + (file.rows ?? 0), 0);
       const paths = files.map((file) => join(folder, file.name));
       for (const [at, path] of paths.entries()) hashes[path] = files[at].hash;
-      inputs[name] = artifact.rows === undefined ? { place: folder } : { files: paths, rows };
+      const shardRows = files.map((file) => file.rows ?? 0);
+      inputs[name] = artifact.rows === undefined ? { place: folder } : { files: paths, rows, shardRows };
       bytes[name] = files.reduce((sum, file) => sum + file.bytes, 0);
     }
     return { inputs, bytes, hashes };
+  });
+
+  const checkSources = Effect.gen(function* () {
+    for (const { name, wire, resolved } of sources) {
+      if ((yield* wire.resolve(context)).hash !== resolved.hash) {
+        return yield* new InputError({ message: `Its input "${name}" changed while it was being read. Run again.` });
+      }
+    }
   });
 
   const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
@@ -109,44 +120,49 @@ export const runStep = Effect.fnUntraced(function* (
     if (kept) return { ...kept, trace: kept.ingredients.trace };
 
     const { settings, pins, shard, shards } = ingredients;
-    const { inputs, bytes, hashes } = yield* locateInputs(shard);
+    const { inputs, bytes, hashes } = yield* locateInputs(ingredients);
     const memos = yield* locateMemos(context, step, whole);
     yield* inheritCheckpoints(context, step, ingredients, workFolder);
     const code = (context.code.get(step) as Code).paths;
-    const perform = executor.execute(
-      {
-        id: step.id,
-        run: journal.run,
-        stage: stage.name,
-        module: stage.module,
-        code,
-        settings,
-        pins,
-        wiring: step.wiring,
-        variables: isBuiltIn(stage) ? undefined : context.variables,
-        inputs,
-        hashes,
-        shards,
-        shard,
-        store: store.root,
-        workFolder,
-        ...memos,
-      },
-      { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) },
-      (share, detail) => {
-        shares.set(ingredients, share);
-        progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
-      },
-    );
+    const task: Task = {
+      id: step.id,
+      run: journal.run,
+      stage: stage.name,
+      module: stage.module,
+      code,
+      settings,
+      pins,
+      wiring: step.wiring,
+      variables: isBuiltIn(stage) ? undefined : context.variables,
+      inputs,
+      hashes,
+      shards,
+      shard,
+      store: store.root,
+      workFolder,
+      ...memos,
+    };
+    const needs = { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) };
+    const advance: Progress = (share, detail) => {
+      shares.set(ingredients, share);
+      progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
+    };
+    // What a user's stage reads is recorded task by task, so it keeps to one.
+    const isDivided =
+      stage.rounds && isBuiltIn(stage) && Object.values(bytes).reduce((sum, each) => sum + each, 0) >= leastDivided;
+    const perform = isDivided
+      ? runRounds(
+          { store, checkSources, progress: advance, perform: (each, report) => executor.execute(each, needs, report) },
+          stage,
+          task,
+          ingredients.isFitted === true,
+        )
+      : executor.execute(task, needs, advance);
     // A cluster's job outlives a killed run, and what it read may have changed since.
     const isCurrent = ({ run, trace }: Outcome): boolean =>
       run === journal.run || !trace || confirm(trace, placeOf(stage.module), context) !== undefined;
     const outcome = yield* Effect.repeat(perform, { until: isCurrent });
-    for (const { name, wire, resolved } of sources) {
-      if ((yield* wire.resolve(context)).hash !== resolved.hash) {
-        return yield* new InputError({ message: `Its input "${name}" changed while it was being read. Run again.` });
-      }
-    }
+    yield* checkSources;
     ran++;
     const trusted = memos.isTrusted && memos.otherMemos.length > 0 ? "its memo was made by other code" : undefined;
     return { ...outcome, trusted };
@@ -180,12 +196,3 @@ export const runStep = Effect.fnUntraced(function* (
   results.set(step, result);
   return reportStep(store, step, result, { ran, cached: (parts.length || 1) - ran }, reason);
 });
-
-function sumOutcomes(parts: readonly Outcome[]): Omit<Outcome, "outputs"> {
-  const counts: Record<string, number> = {};
-  for (const [name, amount] of parts.flatMap((part) => Object.entries(part.counts))) {
-    counts[name] = (counts[name] ?? 0) + amount;
-  }
-  const seconds = parts.reduce((sum, part) => sum + part.seconds, 0);
-  return { counts, seconds, notes: [...new Set(parts.flatMap((part) => part.notes))] };
-}

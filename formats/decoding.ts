@@ -30,11 +30,12 @@ export const unifyLineBreaks = (text: string): string => (text.includes("\r") ? 
 export async function* readText(file: DataFile, decoding: Decoding): AsyncGenerator<string> {
   const { encoding = "utf-8", encodingFlag = "--encoding " } = decoding;
   const decoder = createDecoder(encoding);
-  const raw = createReadStream(file.path, { highWaterMark: 2 ** 20 });
+  const { start, end = Number.POSITIVE_INFINITY, first = 1 } = file.piece ?? {};
+  const raw = createReadStream(file.path, { highWaterMark: 2 ** 20, start, end: end - 1 });
   const gunzip = /\.gz$/i.test(file.name) ? createGunzip({ chunkSize: 2 ** 20 }) : undefined;
   // pipeline passes a read error on to the stream that is iterated.
   const chunks = gunzip ? pipeline(raw, gunzip, () => {}) : raw;
-  let [line, unpacked] = [1, 0];
+  let [line, unpacked] = [first, 0];
   let afterReturn = false;
   let hasLineFeeds: boolean | undefined;
 

@@ -3,6 +3,9 @@ import { stat } from "node:fs/promises";
 import { InputError } from "../schemas/errors.ts";
 import type { SplitName } from "../schemas/pair.ts";
 
+/** From `start` up to `end`, in a text file's bytes or a Parquet file's rows. `first` is the number of its first line or row. */
+export type Piece = { readonly start: number; readonly end: number; readonly first: number };
+
 export type DataFile = {
   readonly path: string;
   /** Relative to the folder that the user named, for messages. */
@@ -10,6 +13,8 @@ export type DataFile = {
   readonly split: SplitName | null;
   /** It was found in a folder, so nobody has said that it is data. */
   readonly isFound?: boolean;
+  /** Only this much of it is read. */
+  readonly piece?: Piece;
   /** For a file of an article a line, the file of their summaries. */
   readonly summaries?: DataFile;
   /** The files that its rows refer to, by DUC's document number. */

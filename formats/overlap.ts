@@ -13,12 +13,23 @@ const shardName = /\d+-of-\d+/;
 const isWatched = ({ name, split, isFound }: DataFile): boolean =>
   isFound === true && (split ?? findSplit(name)) !== "train" && !findFormat(name)?.isNamedRow;
 
-export interface OverlapCheck {
-  add(file: DataFile, pairs: readonly Pair[]): void;
-  finish(): void;
+/** What the check needs of a pair. Here and below a file is its index among the dataset's. */
+export interface Opening extends Pick<Pair, "split"> {
+  readonly key: string;
+  readonly file: number;
+  readonly target: string;
 }
 
-/** `flag` starts the settings that messages suggest. */
+/** How many articles stand in two files, by "EARLIER LATER". */
+export type Overlaps = Map<string, number>;
+
+export interface OverlapCheck {
+  watches(file: number): boolean;
+  describe(file: number, pair: Pair): Opening;
+  check(pairsByFile: ReadonlyMap<number, number>, counted: Iterable<Overlaps>): void;
+}
+
+/** `flag` starts the settings that messages suggest. It throws at once where the names alone tell. */
 export function watchOverlap(files: readonly DataFile[], flag: string): OverlapCheck {
   const refuse = (first: DataFile, second: DataFile, cause: string): InputError => {
     const both = `${first.name} and ${second.name} would both be read as ${first.split ? `the ${first.split} set` : "data"}`;
@@ -35,32 +46,38 @@ export function watchOverlap(files: readonly DataFile[], flag: string): OverlapC
     if (plain?.split && output) throw refuse(plain, output, "the second is named as a model's output");
   }
 
-  const watched = new Map(groups.flat().map((file) => [file, { rows: 0, repeats: new Map<DataFile, number>() }]));
-  const seen = new Map<string, { file: DataFile; last: DataFile; target: string }>();
+  const inGroups = new Set(groups.flat());
   const digest = (text: string): string => hash("sha1", text, "base64");
   return {
-    add(file, pairs) {
-      const tally = watched.get(file);
-      if (!tally) return;
-      tally.rows += pairs.length;
-      for (const pair of pairs) {
-        // A copy may be cut or tokenised, so an article is known by its opening letters.
-        const letters = pair.source.slice(0, 400).replace(/[^\p{L}\p{N}]+/gu, "");
-        const [opening, target] = [digest(pair.split + letters.toLowerCase().slice(0, 150)), digest(pair.target)];
-        const first = seen.get(opening) ?? { file, last: file, target };
-        // Without a published split, splitting drops a plain repeat.
-        if (first.last !== file && (pair.split !== null || first.target !== target))
-          tally.repeats.set(first.file, (tally.repeats.get(first.file) ?? 0) + 1);
-        seen.set(opening, { ...first, last: file });
-      }
+    watches: (file) => inGroups.has(files[file]),
+    describe(file, { source, target, split }) {
+      // A copy may be cut or tokenised, so an article is known by its opening letters.
+      const letters = source.slice(0, 400).replace(/[^\p{L}\p{N}]+/gu, "");
+      return { key: digest(split + letters.toLowerCase().slice(0, 150)), file, target: digest(target), split };
     },
-    finish() {
-      for (const [file, { rows, repeats }] of watched) {
-        for (const [other, count] of repeats) {
-          if (count > 1 && 2 * count > Math.min(rows, watched.get(other)?.rows ?? rows))
-            throw refuse(other, file, `${count} articles stand in both`);
-        }
+    check(pairsByFile, counted) {
+      const overlaps: Overlaps = new Map();
+      for (const part of counted)
+        for (const [both, count] of part) overlaps.set(both, (overlaps.get(both) ?? 0) + count);
+      const listed = Array.from(overlaps, ([both, count]) => [...both.split(" ").map(Number), count]);
+      for (const [first, second, count] of listed.sort((a, b) => a[1] - b[1] || a[0] - b[0])) {
+        if (count > 1 && 2 * count > Math.min(pairsByFile.get(first) ?? 0, pairsByFile.get(second) ?? 0))
+          throw refuse(files[first], files[second], `${count} articles stand in both`);
       }
     },
   };
+}
+
+/** Adds to `overlaps`. The openings are in the files' order, and hold all that there are with their keys. */
+export function countOverlaps(blocks: Iterable<readonly Opening[]>, overlaps: Overlaps): void {
+  const seen = new Map<string, { readonly first: Opening; last: number }>();
+  for (const openings of blocks) for (const opening of openings) {
+    const known = seen.get(opening.key) ?? { first: opening, last: opening.file };
+    // Without a published split, splitting drops a plain repeat.
+    if (known.last !== opening.file && (opening.split !== null || known.first.target !== opening.target)) {
+      const both = `${known.first.file} ${opening.file}`;
+      overlaps.set(both, (overlaps.get(both) ?? 0) + 1);
+    }
+    seen.set(opening.key, { ...known, last: opening.file });
+  }
 }

@@ -1,4 +1,4 @@
-/** Users' rows as pairs. Every row comes out, kept or rejected, with a unique id that depends on no path or format. */
+/** Users' rows as pairs. Every row comes out, kept or rejected, with an id that depends on no path or format. */
 import { hash } from "node:crypto";
 import { InputError } from "../schemas/errors.ts";
 import type { Pair, Rejected, SplitName } from "../schemas/pair.ts";
@@ -8,10 +8,10 @@ import { type FileRecord, foldName, readCell } from "./cells.ts";
 import { type Field, findColumn, type Layout, listColumns, requireColumn, usualNames } from "./columns.ts";
 import { type DateOrder, parseDate } from "./dates.ts";
 import { refuse } from "./decoding.ts";
-import { type DataFile, parseLooseSplit } from "./files.ts";
-import type { Format } from "./format.ts";
+import { type DataFile, type Piece, parseLooseSplit } from "./files.ts";
+import type { Format, ReadOptions } from "./format.ts";
 import { limits } from "./limits.ts";
-import { watchOverlap } from "./overlap.ts";
+import { cutFile } from "./pieces.ts";
 import { hasMlsumColumns } from "./readers/mlsum.ts";
 import { readRecords } from "./records.ts";
 
@@ -29,11 +29,12 @@ export type PairSettings = {
   readonly dateOrder?: DateOrder;
   readonly minTargetWords?: number;
   readonly formats?: readonly Format[];
+  /** The dataset has several files, so a row's place names its own. */
+  readonly namesFiles?: boolean;
 };
 
 export type PairBatch = {
-  readonly pairs: Pair[];
-  readonly rejected: Rejected[];
+  readonly rows: (Pair | Rejected)[];
   /** How many of the pairs have a null date because theirs was unreadable or ambiguous. */
   unreadDates: number;
   /** The first of those, with its place. */
@@ -47,14 +48,18 @@ const splitColumns =
     " ",
   );
 
-export async function* readPairs(files: readonly DataFile[], settings: PairSettings): AsyncGenerator<PairBatch> {
-  const flag = `--set datasets.${settings.name ?? "NAME"}`;
-  const given = settings.columns ?? {};
+/** How the settings that messages suggest begin. */
+export const settingsFlag = (dataset = "NAME"): string => `--set datasets.${dataset}`;
+
+/** A file or a piece of one, with the columns that the file's first rows have shown. */
+export type Portion = { readonly piece?: Piece; readonly columns?: Columns };
+
+function listOptions({ name, columns: given = {}, encoding, quoted, formats }: PairSettings): ReadOptions {
+  const flag = settingsFlag(name);
   const wanted = (["source", "target", ...details] as const).flatMap((field) =>
     given[field] === undefined ? usualNames[field] : [foldName(given[field])],
   );
-  const { encoding, quoted, formats } = settings;
-  const options = {
+  return {
     encoding,
     encodingFlag: `${flag}.encoding=`,
     quoted,
@@ -62,31 +67,45 @@ export async function* readPairs(files: readonly DataFile[], settings: PairSetti
     wanted: [...wanted, ...splitColumns],
     formats,
   };
-  const addRecord = createPairReader(settings, files.length > 1);
-  const overlap = watchOverlap(files, flag);
-  let empty = true;
+}
 
-  for (const file of files) {
-    let columns: Columns = {};
-    for await (const records of readRecords(file, options)) {
-      const layout: Layout = { file, found: listColumns(records), nameFlag: (field) => `${flag}.columns.${field}=` };
-      const isFirst = columns.source === undefined;
-      columns = completeColumns(columns, layout, given);
-      if (isFirst) columns = { ...columns, split: columns.split ?? findSplitColumn(records, columns) };
-      const batch: PairBatch = { pairs: [], rejected: [], unreadDates: 0, unreadDateExample: null };
-      for (const record of records) addRecord(batch, layout, columns, record);
-      overlap.add(file, batch.pairs);
-      empty = false;
-      yield batch;
-    }
+async function* readColumns(file: DataFile, settings: PairSettings, { piece, columns = {} }: Portion) {
+  const nameFlag = (field: Field): string => `${settingsFlag(settings.name)}.columns.${field}=`;
+  for await (const records of readRecords({ ...file, piece }, listOptions(settings))) {
+    const layout: Layout = { file, found: listColumns(records), nameFlag };
+    const isFirst = columns.source === undefined;
+    columns = completeColumns(columns, layout, settings.columns ?? {});
+    if (isFirst) columns = { ...columns, split: columns.split ?? findSplitColumn(records, columns) };
+    yield { records, layout, columns };
   }
-  overlap.finish();
-  if (empty) {
-    const subject = files.length === 1 ? `${files[0].name} has` : "The dataset's files have";
-    throw new InputError({
-      message: `${subject} no rows. Give a table with a header, and an article and its summary a row.`,
-    });
+}
+
+/** The portions, of about `pieceBytes` where its format allows, in which a file can be read. */
+export async function sharePairs(file: DataFile, settings: PairSettings, pieceBytes: number): Promise<Portion[]> {
+  const pieces = await cutFile(file, listOptions(settings), pieceBytes);
+  if (pieces.length > 1)
+    for await (const { columns } of readColumns(file, settings, {})) return pieces.map((piece) => ({ piece, columns }));
+  return [{}];
+}
+
+export async function* readPairs(
+  file: DataFile,
+  settings: PairSettings,
+  portion: Portion = {},
+): AsyncGenerator<PairBatch> {
+  const addRecord = createPairReader(settings);
+  for await (const { records, layout, columns } of readColumns(file, settings, portion)) {
+    const batch: PairBatch = { rows: [], unreadDates: 0, unreadDateExample: null };
+    for (const record of records) addRecord(batch, layout, columns, record);
+    yield batch;
   }
+}
+
+export function refuseEmpty(files: readonly DataFile[]): InputError {
+  const subject = files.length === 1 ? `${files[0].name} has` : "The dataset's files have";
+  return new InputError({
+    message: `${subject} no rows. Give a table with a header, and an article and its summary a row.`,
+  });
 }
 
 function findSplitColumn(records: readonly FileRecord[], taken: Columns): string | undefined {
@@ -112,15 +131,13 @@ function completeColumns(known: Columns, layout: Layout, given: Columns): Column
 
 function createPairReader(
   settings: PairSettings,
-  severalFiles: boolean,
 ): (batch: PairBatch, layout: Layout, columns: Columns, record: FileRecord) => void {
   const tidy = settings.clean ? cleanText : stripEscapes;
-  const claimId = createIdRegister();
 
   return (batch, layout, columns, record) => {
     const { file } = layout;
     const read = (field: PairField): string => readCell(file, record, columns[field]);
-    const place = severalFiles ? `${file.name}, ${record.place}` : record.place;
+    const place = settings.namesFiles ? `${file.name}, ${record.place}` : record.place;
     if (!((columns.source as string) in record.values || (columns.target as string) in record.values)) {
       throw refuse(
         file,
@@ -136,11 +153,11 @@ function createPairReader(
       throw refuse(file, record.place, `"${columns[field]}" has over ${most}. Shorten or remove that row.`);
     };
     const [source, target, url] = [readText("source"), readText("target"), read("url")];
-    const id = claimId(read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20));
+    const id = read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20);
     const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
     const reason = !source ? "empty source" : !target ? "empty target" : short;
     if (reason) {
-      batch.rejected.push({ id, reason, detail: place, source, target });
+      batch.rows.push({ id, reason, detail: place, source, target });
       return;
     }
     const written = read("date");
@@ -151,7 +168,7 @@ function createPairReader(
       batch.unreadDates++;
       batch.unreadDateExample ??= `"${written.slice(0, 40)}" (${place})`;
     }
-    batch.pairs.push({
+    batch.rows.push({
       id,
       source,
       target,
@@ -174,16 +191,4 @@ function readSplit({ file }: Layout, record: FileRecord, word: string): SplitNam
     record.place,
     `the split is "${word.slice(0, 40)}". Write train, validation or test, or rename the column if it means something else.`,
   );
-}
-
-/** Gives each id back the first time, and then with #2, #3 and so on. */
-function createIdRegister(): (id: string) => string {
-  const uses = new Map<string, number>();
-  return (id) => {
-    let unique = id;
-    let count = uses.get(id) ?? 1;
-    while (uses.has(unique)) unique = `${id}#${++count}`;
-    uses.set(unique, 1).set(id, count);
-    return unique;
-  };
 }

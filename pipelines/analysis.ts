@@ -26,9 +26,9 @@ export function auditCorpus(test: Corpus, corpora: readonly Corpus[], config: Co
     training: byName(({ uncapped }) => uncapped.train),
     validation: byName(({ uncapped }) => uncapped.validation),
     fingerprints: byName(({ fingerprints }) => fingerprints),
-    unfiltered: byName(({ unfiltered, fingerprints }) => unfiltered ?? fingerprints),
+    unfiltered: Object.fromEntries(trained.flatMap(({ name, unfiltered }) => (unfiltered ? [[name, unfiltered]] : []))),
   };
-  const { outputs } = step(audit, [test.name], inputs, config.audit, { shards: 1 });
+  const { outputs } = step(audit, [test.name], inputs, { ...config.audit, dataset: test.name }, { shards: 1 });
   return { ...test, audits: [{ ...outputs, searched: byName(({ name }) => name) }] };
 }
 

@@ -57,7 +57,9 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
   const mayDrop = choice || (enabled ?? read.filtered) || own.kept !== filtered.kept;
   const before = translated ? translated.pairs : read.pairs;
   const unfiltered =
-    mayDrop && read.mayBePublished ? step(fingerprint, ["unfiltered", name], { rows: before }, {}).outputs : undefined;
+    mayDrop && read.mayBePublished
+      ? step(fingerprint, ["unfiltered", name], { rows: before }, { onlyPublished: true }).outputs
+      : undefined;
   const rule = { ...config.split, ...read.rule, ...dataset.split, testOnly };
   const splits = step(split, [name], { pairs: own.kept, fingerprints, assigned: read.assigned ?? {} }, rule).outputs;
 

@@ -10,8 +10,9 @@ import { InputError } from "../schemas/errors.ts";
 import type { Pair, Rejected } from "../schemas/pair.ts";
 import type { Filter } from "../stages/datasets/filtering.ts";
 import type { DefinedFormat } from "../stages/datasets/ingest/format.ts";
+import type { ReadSettings } from "../stages/datasets/ingest/settings.ts";
 import { type DataLocation, dataSource } from "../stages/datasets/ingest/source.ts";
-import { ingest, type ReadSettings } from "../stages/datasets/ingest/stage.ts";
+import { ingest } from "../stages/datasets/ingest/stage.ts";
 import type { System } from "../stages/systems/system.ts";
 import type { Cell, Corpus, Table } from "./parts.ts";
 

@@ -20,7 +20,7 @@ export interface Corpus {
   /** The same before `maxRows`. */
   readonly uncapped: Corpus["splits"];
   readonly fingerprints: Table<Fingerprint>;
-  /** The same before `sample` and the filters, where those may drop rows of published splits. */
+  /** Those of the rows with a published split, before `sample` and the filters, where these may drop some. */
   readonly unfiltered?: Table<Fingerprint>;
   readonly figures: {
     readonly summary: Table<DatasetSummary>;

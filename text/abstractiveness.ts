@@ -3,16 +3,20 @@ import type { Language } from "./language.ts";
 import { Comparison } from "./rouge/comparison.ts";
 import { findTokenizer } from "./rouge/dialects.ts";
 import { stemLikeNltk } from "./rouge/porter.ts";
-import { createTokenizer, findStart, tokenizeSentences } from "./rouge/tokens.ts";
+import { findStart, isDropped, renewTokenizer, tokenizeSentences } from "./rouge/tokens.ts";
 import { isNonLatin, spaceWords } from "./scripts.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
 import { summaryLines } from "./summary-lines.ts";
 
-const asciiPunctuation = /[!-/:-@[-`{-~]/g;
+const asciiPunctuation = Array.from({ length: 128 }, (_, code) => code).filter((code) =>
+  /[!-/:-@[-`{-~]/.test(String.fromCharCode(code)),
+);
 
 // rouge-score's reading of any Latin text, after the authors' deletion: "l'uomo" is "luomo", "l’uomo" two words.
-const tokenizeLatin = createTokenizer({
-  prepare: (text) => text.replace(asciiPunctuation, "").toLowerCase(),
+const findLatinTokenizer = renewTokenizer({
+  // Beside A to Z, only "İ" and the Kelvin sign lower into ASCII.
+  prepare: (text) => (text.includes("\u0130") || text.includes("\u212a") ? text.toLowerCase() : text),
+  letters: new Map(asciiPunctuation.map((code) => [code, isDropped])),
   stem: stemLikeNltk,
 });
 
@@ -58,7 +62,7 @@ export function mostCopiedSentence(
   const sentences = listWholeSentences(source, target, language);
   const tokenize = sentences.some(isNonLatin)
     ? findTokenizer({ dialect: "unicode", stem: true, language })
-    : tokenizeLatin;
+    : findLatinTokenizer();
   const summary = tokenizeSentences(sentences, tokenize);
   const article = tokenize(stripSpecialTokens(source));
   let most = { precision: 0, sentence: sentences[0] };

@@ -54,7 +54,11 @@ export function cleanText(text: string): string {
   }
 }
 
+/** Latin letters and signs between single spaces need nothing but trimming. */
+const mayBeUntidy = /[^\n -~\xa1-\xac\xae-\u024f\u2010-\u2027€]|[\n ][\n ]/;
+
 function normalizeCharacters(text: string): string {
+  if (!mayBeUntidy.test(text)) return text.trim();
   return stripEscapes(text)
     .replace(invisible, "")
     .replace(strayJoiners, "")

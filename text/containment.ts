@@ -3,6 +3,7 @@
  * of 24 letters and digits, so a scraper's lost spaces do not count. Passages are sampled by their hash, as in Broder
  * (1997).
  */
+import { copyCodes, plainLatinCodes } from "./codes.ts";
 import { mix } from "./random.ts";
 
 const passageLength = 24;
@@ -15,19 +16,56 @@ const leastShared = 3;
 const base = 0x01000193;
 const leavingWeight = Array.from({ length: passageLength }).reduce((power: number) => Math.imul(power, base), 1);
 
-/** The hash of the 24 letters that start at each letter. */
-export function hashPassages(text: string): Int32Array {
-  const letters = text
+const keepLetters = (text: string): string =>
+  text
     .normalize("NFKD")
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]+/gu, "");
-  const hashes = new Int32Array(letters.length);
-  for (let [at, rolling] = [0, 0]; at < letters.length; at++) {
-    const leaving = at < passageLength ? 0 : Math.imul(letters.charCodeAt(at - passageLength), leavingWeight);
-    rolling = (Math.imul(rolling, base) + letters.charCodeAt(at) - leaving) | 0;
-    hashes[at] = mix(rolling);
+
+/** What `keepLetters` makes of a character, where that is one letter or none (0) in any company. */
+const needsText = 1;
+const letterOf = new Uint16Array(1 << 16).fill(needsText);
+for (const code of plainLatinCodes) {
+  const letters = keepLetters(String.fromCharCode(code));
+  if (letters.length <= 1) letterOf[code] = letters.charCodeAt(0) || 0;
+}
+
+/** Moves the letters to the front of `codes` and gives their number, or -1 if the table does not serve. */
+function packLetters(codes: Uint16Array, length: number): number {
+  let end = 0;
+  for (let at = 0; at < length; at++) {
+    const letter = letterOf[codes[at]];
+    if (letter === needsText) return -1;
+    codes[end] = letter;
+    end += -letter >>> 31;
   }
-  return hashes.subarray(passageLength - 1);
+  return end;
+}
+
+let scratch = new Int32Array(0);
+
+/** The hash of the 24 letters that start at each letter, valid until the next call. */
+export function hashPassages(text: string): Int32Array {
+  let letters = copyCodes(text);
+  let length = packLetters(letters, text.length);
+  if (length < 0) {
+    const kept = keepLetters(text);
+    [letters, length] = [copyCodes(kept), kept.length];
+  }
+  if (length > scratch.length) scratch = new Int32Array(2 * length);
+  return scratch.subarray(0, rollHashes(letters, length, scratch));
+}
+
+function rollHashes(letters: Uint16Array, length: number, hashes: Int32Array): number {
+  if (length < passageLength) return 0;
+  let rolling = 0;
+  for (let at = 0; at < passageLength; at++) rolling = (Math.imul(rolling, base) + letters[at]) | 0;
+  hashes[0] = mix(rolling);
+  for (let at = passageLength; at < length; at++) {
+    rolling = (Math.imul(rolling, base) + letters[at] - Math.imul(letters[at - passageLength], leavingWeight)) | 0;
+    hashes[at - passageLength + 1] = mix(rolling);
+  }
+  return length - passageLength + 1;
 }
 
 function samplePassages(text: string): Set<number> {

@@ -1,4 +1,5 @@
 /** Languages, and a guess at whether a text is in Italian, Spanish or English. */
+import { copyCodes } from "./codes.ts";
 import { isNonLatin } from "./scripts.ts";
 
 /** An ISO 639 code. Only it, es and en have a stemmer and abbreviations of their own. */
@@ -14,18 +15,36 @@ const markers = {
        be as an who they`,
 };
 const languages = Object.keys(markers) as (keyof typeof markers)[];
-const languageOf = new Map(
-  languages.flatMap((name) => markers[name].split(/\s+/).map((word) => [word, name] as const)),
-);
+
+/** The markers as a tree of their letters. A node is a row: its child for each letter, and at 0 its language, from 1. */
+const [rowWidth, noMarker, root] = [64, 0, 64];
+const tree = new Uint16Array(rowWidth * 512);
+/** From 1, for a to z and à to ÿ. Any other character has 0. */
+const numberLetter = (code: number): number => (code >= 97 && code <= 122 ? code - 96 : code >= 0xe0 && code <= 0xff ? code - 0xc5 : 0);
+let lastNode = root;
+for (const [index, name] of languages.entries()) {
+  for (const word of markers[name].split(/\s+/)) {
+    let node = root;
+    for (const letter of word) {
+      const branch = node + numberLetter(letter.charCodeAt(0));
+      if (tree[branch] === noMarker) tree[branch] = lastNode += rowWidth;
+      node = tree[branch];
+    }
+    tree[node] = index + 1;
+  }
+}
 
 /** Counts each language's commonest words in the opening of the text. In another script it is "und", undetermined. */
 export function detectLanguage(text: string): Language {
-  const votes = { it: 0, es: 0, en: 0 };
   const opening = text.slice(0, 1000).toLowerCase();
   if (isNonLatin(opening)) return "und";
-  for (const word of opening.match(/[a-zà-ÿ]+/g) ?? []) {
-    const language = languageOf.get(word);
-    if (language) votes[language]++;
+  const [codes, votes] = [copyCodes(opening), [0, 0, 0, 0]];
+  for (let at = 0, node = root; at <= opening.length; at++) {
+    const letter = numberLetter(codes[at]);
+    node = tree[node + letter];
+    if (letter !== 0) continue;
+    votes[node]++;
+    node = root;
   }
-  return languages.reduce((best, language) => (votes[language] > votes[best] ? language : best));
+  return languages[votes.indexOf(Math.max(...votes.slice(1)), 1) - 1];
 }

@@ -15,6 +15,9 @@ const windowLength = 1024;
 const ending =
   /(?<![.!?…])([.!?…]+)((?:["'”’»)\]]|\s(?:''|['”»)\]]|-rrb-|-rsb-|[.!?]+)(?=\s|$)|\s[”»)\]](?=[,;:.!?…]))*)(\s*)/g;
 
+// Unicode breaks a line of plain Latin text only within an `ending`, where the rules below decide, unless other signs cling to that.
+const needsSegmenter = /[^\t -~\xa0-\xac\xae-\u024f\u2010-\u2023\u2026€]|[.!?](?:["'”’»)\]]|\.)*[^\s\w"'”’»)\].,]/;
+
 export function splitSentences(text: string, language: Language): string[] {
   const sentences: string[] = [];
   for (const line of text.split(/[\n\r\u2028\u2029]+/)) {
@@ -29,7 +32,7 @@ export function splitSentences(text: string, language: Language): string[] {
 }
 
 function findBreaks(line: string, language: Language): number[] {
-  const breaks = proposeBreaks(line);
+  const breaks = needsSegmenter.test(line) ? proposeBreaks(line) : new Set<number>();
   const tokenised = isTokenised(line);
   const cased = /^\P{L}*\p{Lu}/u.test(line);
   let start = 0;

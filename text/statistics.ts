@@ -1,7 +1,8 @@
 /** Measures of a pair: Landro et al.'s counts, novel n-grams, and Grusky et al.'s (2018) extractive fragments. */
+import { beyondPlainLatin, plainLatinCodes } from "./codes.ts";
 import type { Language } from "./language.ts";
 import { Comparison } from "./rouge/comparison.ts";
-import { createTokenizer } from "./rouge/tokens.ts";
+import { endsWord, isDropped, mapLetters, renewTokenizer, Vocabulary } from "./rouge/tokens.ts";
 import { spaceWords } from "./scripts.ts";
 import { splitSentences } from "./sentences.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
@@ -34,21 +35,28 @@ const removePunctuation = (text: string): string =>
 /** Lower-cases, deletes punctuation and splits at white space, so "L'uomo" gives "luomo". No special token counts. */
 export const words = (text: string): string[] => removePunctuation(text).match(/\S+/g) ?? [];
 
-const createWordTokenizer = () => createTokenizer({ prepare: removePunctuation, wide: true });
-const tokenize = createWordTokenizer();
+/** In plain Latin text each character's fate is its own, so the tokenizer's table does the work of `removePunctuation`. */
+function readLetter(code: number): number {
+  const left = removePunctuation(`a${String.fromCharCode(code)}a`).slice(1, -1);
+  return left === "" ? isDropped : /\s/.test(left) ? endsWord : left.charCodeAt(0);
+}
 
-/** Counts distinct `words` without keeping them: each new one takes the next id. */
-export function createVocabulary(): { size: number; add(text: string): void } {
-  const identify = createWordTokenizer();
-  return {
-    size: 0,
-    add(text) {
-      for (const id of identify(text).ids) if (id >= this.size) this.size = id + 1;
-    },
-  };
+const wordRules = {
+  prepare: (text: string) => (beyondPlainLatin.test(text) ? removePunctuation(text) : stripSpecialTokens(text)),
+  wide: true,
+  letters: new Map(plainLatinCodes.map((code) => [code, readLetter(code)])),
+};
+const [wordLetters, findWordTokenizer] = [mapLetters(wordRules), renewTokenizer(wordRules)];
+
+/** Distinct `words`, known by their hashes. */
+export class WordSet extends Vocabulary {
+  add(text: string): void {
+    this.scan(wordRules.prepare(text), wordLetters);
+  }
 }
 
 export function measurePair(source: string, target: string, language: Language): PairMeasures {
+  const tokenize = findWordTokenizer();
   const { reference, candidate, distinct } = new Comparison(tokenize(target), tokenize(source));
   const [summary, article] = [reference.ids, candidate.ids];
   const places: number[][] = Array.from({ length: distinct + 1 }, () => []);

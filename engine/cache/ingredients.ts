@@ -65,7 +65,7 @@ export function pinName(step: Step): string {
 export interface Work {
   /** Of the step's own result, which for a sharded stage joins those of `parts`. */
   readonly whole: Ingredients;
-  /** One for each shard, if the stage runs by shard. */
+  /** One for each shard or member, if the stage runs by those. */
   readonly parts: readonly Ingredients[];
   /** The inputs that come from other steps. */
   readonly artifacts: Readonly<Record<string, Artifact>>;
@@ -98,6 +98,7 @@ export function describeWork(context: RunContext, step: Step, results: ReadonlyM
     wiring: step.wiring?.config,
     inputs,
     shards: byShard ?? step.shards ?? inherited?.files.length ?? defaultShards,
+    isFitted: step.stage.fitShards && step.shards === undefined ? true : undefined,
     code,
     modules,
     version: release?.version,
@@ -108,7 +109,19 @@ export function describeWork(context: RunContext, step: Step, results: ReadonlyM
     shard,
     inputs: { ...inputs, ...Object.fromEntries(sharded.map((name) => [name, artifacts[name].files[shard].hash])) },
   }));
-  return { whole, parts, artifacts };
+  return { whole, parts: step.stage.partBy ? listMemberParts(whole, step.stage.partBy) : parts, artifacts };
+}
+
+/** A part's key does not hold its place among the others, which a new member would change. */
+function listMemberParts(whole: Ingredients, partBy: readonly string[]): Ingredients[] {
+  const memberOf = (input: string): string | undefined =>
+    partBy.flatMap((name) => (input.startsWith(`${name}/`) ? input.slice(name.length + 1) : [])).at(0);
+  const members = [...new Set(Object.keys(whole.inputs).flatMap((input) => memberOf(input) ?? []))].sort();
+  return [undefined, ...members].map((member) => ({
+    ...whole,
+    shard: 0,
+    inputs: Record.filter(whole.inputs, (_, input) => [undefined, member].includes(memberOf(input))),
+  }));
 }
 
 /** All that differs from what an earlier result of the step was made of. */

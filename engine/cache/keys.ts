@@ -19,6 +19,8 @@ export interface Ingredients {
   /** How many shards its tables have, and which one this task is, if it is one. */
   readonly shards: number;
   readonly shard?: number;
+  /** The stage may raise `shards` to suit its data. */
+  readonly isFitted?: true;
   /** The hash of its code. The first release recorded none, and keyed on the hashes of `modules`. */
   readonly code?: string;
   readonly modules: Hashes;
@@ -48,8 +50,8 @@ function identifyCode({ code, modules, libraries, version, trace }: Ingredients)
 }
 
 export function keyOf(ingredients: Ingredients): Key {
-  const { stage, pins, wiring, inputs, shards, shard } = ingredients;
-  const work = { stage, settings: listSignificant(ingredients), pins, wiring, inputs, shards, shard };
+  const { stage, pins, wiring, inputs, shards, shard, isFitted } = ingredients;
+  const work = { stage, settings: listSignificant(ingredients), pins, wiring, inputs, shards, shard, isFitted };
   return { work: hashValue(work).slice(0, 32), code: hashValue(identifyCode(ingredients)).slice(0, 32) };
 }
 
@@ -112,12 +114,13 @@ function describeCode(before: Ingredients, after: Ingredients): string[] {
 /** Every difference but for versions and reads, such as `threshold: 0.95 → 0.9`. */
 export function describeChanges(before: Ingredients, after: Ingredients): string[] {
   const inputs = changedNames(before.inputs, after.inputs);
+  const [shardsBefore, shardsAfter] = [before, after].map(({ shards, isFitted }) => (isFitted ? undefined : shards));
   return [
     ...describeSettings(before, after),
     ...(before.wiring && after.wiring ? describeValues(before.wiring, after.wiring, "") : []),
     ...(!before.wiring === !after.wiring ? [] : ["the pipeline's file gives its variables other values"]),
     ...(changedNames(before.pins ?? {}, after.pins ?? {}).length > 0 ? ["pipeline.lock changed"] : []),
-    ...(before.shards === after.shards ? [] : describeValues(before.shards, after.shards, "shards")),
+    ...(shardsBefore === shardsAfter ? [] : describeValues(shardsBefore, shardsAfter, "shards")),
     ...(inputs.length > 0 ? [`input changed: ${listSome(inputs)}`] : []),
     ...describeCode(before, after),
   ];

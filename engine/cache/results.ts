@@ -24,6 +24,15 @@ export interface Outcome {
   readonly run?: string;
 }
 
+export function sumOutcomes(parts: readonly Outcome[]): Omit<Outcome, "outputs"> {
+  const counts: Record<string, number> = {};
+  for (const [name, amount] of parts.flatMap((part) => Object.entries(part.counts))) {
+    counts[name] = (counts[name] ?? 0) + amount;
+  }
+  const seconds = parts.reduce((sum, part) => sum + part.seconds, 0);
+  return { counts, seconds, notes: [...new Set(parts.flatMap((part) => part.notes))] };
+}
+
 export interface Result extends Omit<Outcome, "trace"> {
   readonly ingredients: Ingredients;
   /** When it was stored, as an ISO time. */

@@ -4,6 +4,8 @@ import { basename, join } from "node:path";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
+import * as Stream from "effect/Stream";
+import type { Turn } from "../../artifacts/exchange.ts";
 import { listFolder } from "../../artifacts/files.ts";
 import { holdLock } from "../../artifacts/locks.ts";
 import { collectRows, openShards, readShards, type ShardWriter } from "../../artifacts/shards.ts";
@@ -16,9 +18,19 @@ import type { Outcome } from "../cache/results.ts";
 import type { Wiring } from "../graph/pipeline.ts";
 import type { TableReader } from "../graph/ports.ts";
 import { Checkpoints, type Deadline, Logs, Memo, PageArchive, SharedMemos } from "../graph/services.ts";
-import { isBuiltIn, loadStage, type Stage } from "../graph/stage.ts";
+import {
+  type Counts,
+  type Inputs,
+  isBuiltIn,
+  loadStage,
+  type Outputs,
+  type Stage,
+  type StageContext,
+} from "../graph/stage.ts";
 
-export type TaskInput = { readonly files: readonly string[]; readonly rows: number } | { readonly place: unknown };
+export type TaskInput =
+  | { readonly files: readonly string[]; readonly rows: number; readonly shardRows?: readonly number[] }
+  | { readonly place: unknown };
 
 export interface Task {
   /** Its step's. */
@@ -39,6 +51,8 @@ export interface Task {
   readonly hashes: Readonly<Record<string, string>>;
   readonly shards: number;
   readonly shard?: number;
+  /** Set where the task is one of a round's, with the counters of the earlier rounds. */
+  readonly round?: Turn & { readonly index: number; readonly counts: Counts };
   readonly store: string;
   /** A folder of this key's own, which is deleted once its result is stored. */
   readonly workFolder: string;
@@ -72,8 +86,8 @@ export const toExit: (work: Effect.Effect<Outcome, Problem>) => Effect.Effect<Ta
   },
 });
 
-const checkInputs = Effect.fnUntraced(function* (store: Store, task: Task) {
-  const files = Object.entries(task.hashes);
+const checkInputs = Effect.fnUntraced(function* (store: Store, hashes: Task["hashes"]) {
+  const files = Object.entries(hashes);
   const states = yield* Effect.forEach(files, ([path, hash]) => store.check(path, hash));
   const bad = states.findIndex((state) => state !== "sound");
   if (bad >= 0)
@@ -100,26 +114,49 @@ const record = Effect.fnUntraced(function* (store: Store, task: Task, checkpoint
   return yield* attempt(async () => (await import("../cache/recorder.ts")).startRecording(task, hashes, checkpoints));
 });
 
-function openInput(input: TaskInput): unknown {
+type Check = (file: string) => Effect.Effect<void, Problem>;
+
+/** A round's task reads few of its inputs' files, so it checks each when it first comes to it. */
+function checkOnUse(store: Store, task: Task): Check {
+  const sound = new Set<string>();
+  return Effect.fnUntraced(function* (file) {
+    if (!sound.has(file)) yield* checkInputs(store, { [file]: task.hashes[file] });
+    sound.add(file);
+  });
+}
+
+function openInput(input: TaskInput, check: Check): unknown {
   if ("place" in input) return input.place;
+  const read = (columns?: readonly string[]): TableReader<object>["batches"] =>
+    Stream.flatMap(Stream.fromIterable(input.files), (file) =>
+      Stream.unwrap(Effect.as(check(file), readShards<object>([file], columns))),
+    );
   const reader: TableReader<object> = {
     rows: input.rows,
-    batches: readShards(input.files),
-    select: (...names) => readShards(input.files, names),
-    all: collectRows(readShards(input.files)),
+    batches: read(),
+    select: (...names) => read(names) as never,
+    all: collectRows(read()),
+    get shards() {
+      const each = input.shardRows?.map((rows, at) => openInput({ files: [input.files[at]], rows }, check));
+      return (each as TableReader<object>[] | undefined) ?? [reader];
+    },
   };
   return reader;
 }
 
-export function openInputs(stage: Stage, task: Pick<Task, "inputs">): Record<string, unknown> {
+export function openInputs(
+  stage: Stage,
+  task: Pick<Task, "inputs">,
+  check: Check = () => Effect.void,
+): Record<string, unknown> {
   const membersOf = (name: string): [string, unknown][] =>
     Object.entries(task.inputs)
       .filter(([path]) => path.startsWith(`${name}/`))
-      .map(([path, input]) => [path.slice(name.length + 1), openInput(input)]);
+      .map(([path, input]) => [path.slice(name.length + 1), openInput(input, check)]);
   return Object.fromEntries(
     Object.entries(stage.inputs).map(([name, port]) => [
       name,
-      port.kind === "many" ? Object.fromEntries(membersOf(name)) : openInput(task.inputs[name]),
+      port.kind === "many" ? Object.fromEntries(membersOf(name)) : openInput(task.inputs[name], check),
     ]),
   );
 }
@@ -136,7 +173,7 @@ export const performTask = Effect.fnUntraced(function* (
   for (const name of (yield* listFolder(task.workFolder)).filter((each) => each.startsWith("outputs-"))) {
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
-  yield* checkInputs(store, task);
+  if (!task.round) yield* checkInputs(store, task.hashes);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
   const recorder = isBuiltIn(task) ? undefined : yield* record(store, task, checkpoints);
@@ -146,7 +183,9 @@ export const performTask = Effect.fnUntraced(function* (
   yield* attempt(() => mkdir(checkpoints, { recursive: true }));
   const drafts = yield* attempt(() => mkdtemp(join(task.workFolder, "outputs-")));
   const writers: Record<string, ShardWriter | string> = {};
+  const round = task.round && stage.rounds?.[task.round.index];
   for (const [name, port] of Object.entries(stage.outputs)) {
+    if (round && !round.writes?.includes(name)) continue;
     const folder = join(drafts, name);
     yield* attempt(() => mkdir(folder));
     const count = port.kind === "table" && port.columns.some((column) => column.name === "id") ? task.shards : 1;
@@ -157,31 +196,32 @@ export const performTask = Effect.fnUntraced(function* (
   const counts: Record<string, number> = {};
   const notes: string[] = [];
   let pinned: object | undefined;
-  yield* stage
-    .run({
-      inputs: openInputs(stage, task),
-      outputs: writers as never,
-      settings: task.settings,
-      progress,
-      count: (name, amount = 1) => {
-        counts[name] = (counts[name] ?? 0) + amount;
-      },
-      note: (text) => notes.push(text),
-      pin: (values) => {
-        pinned = values;
-      },
-      pins: task.pins,
-    })
-    .pipe(
-      Effect.provideService(Checkpoints, { folder: checkpoints, ...deadline }),
-      Effect.provideService(Logs, {
-        folder: store.path("logs", task.id.replace(/[^\p{L}\p{N}=-]/gu, "_"), basename(task.workFolder).slice(28, 37)),
-      }),
-      Effect.provideService(PageArchive, { folder: store.path("archive") }),
-      Effect.provideService(Memo, openMemo(task.memoFolder, { ...task, onSaved: deadline.onSaved, recorder })),
-      Effect.provideService(SharedMemos, openSharedMemos(store, { write: true })),
-      Effect.scoped,
-    );
+  const context: StageContext<Inputs, Outputs, unknown> = {
+    inputs: openInputs(stage, task, task.round && checkOnUse(store, task)),
+    outputs: writers as never,
+    settings: task.settings,
+    progress,
+    count: (name, amount = 1) => {
+      counts[name] = (counts[name] ?? 0) + amount;
+    },
+    note: (text) => notes.push(text),
+    pin: (values) => {
+      pinned = values;
+    },
+    pins: task.pins,
+  };
+  const body: ReturnType<Stage["run"]> =
+    round && task.round ? round.run({ ...context, ...task.round, shards: task.shards }) : stage.run(context);
+  yield* body.pipe(
+    Effect.provideService(Checkpoints, { folder: checkpoints, ...deadline }),
+    Effect.provideService(Logs, {
+      folder: store.path("logs", task.id.replace(/[^\p{L}\p{N}=-]/gu, "_"), basename(task.workFolder).slice(28, 37)),
+    }),
+    Effect.provideService(PageArchive, { folder: store.path("archive") }),
+    Effect.provideService(Memo, openMemo(task.memoFolder, { ...task, onSaved: deadline.onSaved, recorder })),
+    Effect.provideService(SharedMemos, openSharedMemos(store, { write: true })),
+    Effect.scoped,
+  );
 
   const trace = recorder?.trace();
   if (recorder?.programs.size) {

@@ -57,6 +57,8 @@ export interface TableReader<Row> {
   select<Name extends keyof Row & string>(...names: Name[]): Stream.Stream<readonly Pick<Row, Name>[], Problem>;
   /** Every row at once, for tables that are known to be small. */
   readonly all: Effect.Effect<Row[], Problem>;
+  /** The same rows, shard by shard. */
+  readonly shards: readonly TableReader<Row>[];
 }
 
 export interface TableWriter<Row> {

@@ -8,6 +8,7 @@ import type { Problem } from "../../schemas/errors.ts";
 import type { Wiring } from "./pipeline.ts";
 import type { ManyPort, Port, Reader, TablePort, TableReader, TableWriter, Writer } from "./ports.ts";
 import { importPipelineModule, isOwn } from "./resolution.ts";
+import type { Round } from "./rounds.ts";
 import type { Checkpoints, Logs, Memo, PageArchive, SharedMemos } from "./services.ts";
 
 export type Inputs = Readonly<Record<string, Port | ManyPort>>;
@@ -66,6 +67,15 @@ export interface Stage<I extends Inputs = Inputs, O extends Outputs = Outputs, S
   readonly inputs: I;
   /** Runs once for each shard of these inputs, and sees only that shard of them. Its outputs must be tables. */
   readonly shardBy?: readonly string[];
+  /**
+   * Runs once with no member of these `many` inputs, and once for each member's name, seeing only the members of that
+   * name. So a new member costs its own work. Its outputs must be tables, and each part gives one shard of them.
+   */
+  readonly partBy?: readonly string[];
+  /** Set by `inRounds`. On large inputs the engine runs these in place of `run`. */
+  readonly rounds?: readonly Round<I, O, Settings>[];
+  /** How many shards suit what its rounds have counted so far. It applies unless the step names a number. */
+  fitShards?(counts: Counts): number;
   /** For a plan: how many requests `run` would send. It sends none. */
   countRequests?(
     context: Pick<StageContext<I, O, Settings>, "inputs" | "settings">,

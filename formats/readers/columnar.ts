@@ -17,9 +17,11 @@ export async function* readColumnar(
     const chosen = columns.filter(([, folded]) => wanted?.includes(folded) ?? true).map(([name]) => name);
     return chosen.length > 0 ? chosen : names.slice(0, 1);
   };
-  let count = 0;
+  let count = file.piece?.start ?? 0;
   try {
-    for await (const rows of (format === "parquet" ? readParquet : readArrow)(file.path, choose)) {
+    for await (const rows of format === "parquet"
+      ? readParquet(file.path, choose, file.piece)
+      : readArrow(file.path, choose)) {
       yield rows.map((row) => ({
         place: `row ${++count}`,
         values: Object.fromEntries(columns.map(([name, folded]) => [folded, row[name]])),

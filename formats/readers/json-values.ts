@@ -10,7 +10,7 @@ const stringOrNaN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
 export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGenerator<JsonValue[]> {
   const structure = /["{}[\],\n]/g;
   const stringEnd = /["\\\n]/g;
-  let [line, startLine, depth] = [1, 1, 0];
+  let [line, startLine, depth] = [file.piece?.first ?? 1, 1, 0];
   let [inString, escaped, inArray, seen] = [false, false, false, false];
   /** The current value's text from earlier chunks; null between values. */
   let held: string | null = null;

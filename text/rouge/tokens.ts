@@ -1,4 +1,5 @@
 /** Turns text into integer tokens. Each distinct word is stemmed once, and a known word allocates no string. */
+import { copyCodes } from "../codes.ts";
 import { stripSpecialTokens } from "../special-tokens.ts";
 
 /** Token ids, and the position after the last token of each line. Empty lines keep their place. */
@@ -14,49 +15,80 @@ export interface TokenRules {
   prepare?: (text: string) => string;
   /** Whether every character beyond ASCII that `prepare` leaves is part of a word too. */
   wide?: boolean;
+  /** Says for some characters what they count as, in place of the above: a letter's code, `endsWord` or `isDropped`. */
+  letters?: ReadonlyMap<number, number>;
   /** Is applied only to words of more than three characters, as in every ROUGE tool. */
   stem?: (word: string) => string;
 }
 
-/** Ids start at 0 and are comparable only among texts of the same tokenizer. */
-export function createTokenizer({ prepare, wide = false, stem }: TokenRules): Tokenize {
-  // What each UTF-16 code counts as inside a word, or 0 if it ends one.
+export const [endsWord, isDropped] = [0, 1];
+
+/** What each UTF-16 code counts as. */
+export function mapLetters({ wide = false, letters: own }: TokenRules): Uint16Array {
   const letters = new Uint16Array(1 << 16);
   for (const letter of "abcdefghijklmnopqrstuvwxyz0123456789") {
     letters[letter.charCodeAt(0)] = letters[letter.toUpperCase().charCodeAt(0)] = letter.charCodeAt(0);
   }
   if (wide) for (let code = 128; code < letters.length; code++) letters[code] = code;
-  const vocabulary = new Vocabulary(stem);
+  for (const [code, letter] of own ?? []) letters[code] = letter;
+  return letters;
+}
+
+/** Ids start at 0 and are comparable only among texts of the same tokenizer. */
+export function createTokenizer(rules: TokenRules): Tokenize {
+  const [{ prepare }, letters, vocabulary] = [rules, mapLetters(rules), new Vocabulary(rules.stem)];
   return (raw) => vocabulary.scan(prepare ? prepare(raw) : raw, letters);
 }
 
-let scratch = new Uint16Array(0);
-let scratchBytes = Buffer.alloc(0);
-
-/** The text and a closing line break, valid until the next call. V8 reads an array faster than its many kinds of string. */
-function copyCodes(text: string): Uint16Array {
-  if (text.length >= scratch.length) {
-    scratch = new Uint16Array(2 * text.length + 1024);
-    scratchBytes = Buffer.from(scratch.buffer);
-  }
-  scratchBytes.write(text, "utf16le");
-  scratch[text.length] = 10;
-  return scratch;
+/** For a few texts at a time, of which there may be no end. Its tokenizer starts afresh before its words fill the memory. */
+export function renewTokenizer(rules: TokenRules): () => Tokenize {
+  const [{ prepare }, letters] = [rules, mapLetters(rules)];
+  let vocabulary = new Vocabulary(rules.stem);
+  const tokenize: Tokenize = (raw) => vocabulary.scan(prepare ? prepare(raw) : raw, letters);
+  return () => {
+    if (vocabulary.size > 2 ** 19) vocabulary = new Vocabulary(rules.stem);
+    return tokenize;
+  };
 }
+
+/** A word is known by so many integers: two hashes and its length. */
+export const wordWidth = 3;
 
 /**
  * An open-addressed table that knows a word by its length and 64 bits of hash, so a look-up touches one cache line.
  * Among a million words, the chance that any two are confused is about one in forty million.
  */
-class Vocabulary {
+export class Vocabulary {
   /** Four numbers a slot: the word's two hashes, its length (0 when the slot is free) and its token id. */
   #slots = new Int32Array(4 << 12);
   #words = 0;
   readonly #stems = new Map<string, number>();
   readonly #stem: TokenRules["stem"];
 
-  constructor(stem: TokenRules["stem"]) {
+  constructor(stem?: TokenRules["stem"]) {
     this.#stem = stem;
+  }
+
+  get size(): number {
+    return this.#words;
+  }
+
+  listHashes(): Int32Array {
+    const [slots, hashes] = [this.#slots, new Int32Array(wordWidth * this.#words)];
+    for (let slot = 0, end = 0; slot < slots.length; slot += 4)
+      if (slots[slot + 2] !== 0) for (let at = 0; at < wordWidth; at++) hashes[end++] = slots[slot + at];
+    return hashes;
+  }
+
+  /** Takes in the words that another has listed. They get no stems. */
+  addHashes(hashes: Int32Array): void {
+    // They come in the order of another table's slots, and would pile up in one that is too small for them.
+    while ((this.#words + hashes.length / wordWidth) * 8 > this.#slots.length) this.#grow();
+    for (let at = 0; at < hashes.length; at += wordWidth) {
+      const slot = findSlot(this.#slots, hashes[at], hashes[at + 1], hashes[at + 2]);
+      if (this.#slots[slot + 2] === 0)
+        fillSlot(this.#slots, slot, hashes[at], hashes[at + 1], hashes[at + 2], this.#words++);
+    }
   }
 
   scan(text: string, letters: Uint16Array): Tokens {
@@ -66,19 +98,21 @@ class Vocabulary {
     const size = text.length;
     for (let at = 0; at <= size; at++) {
       const start = at;
+      let end = at;
       let hash = 0;
       let check = 0;
       for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
-        codes[at] = letter;
+        if (letter === 1) continue;
+        codes[end++] = letter;
         hash = Math.imul(hash ^ letter, 0x9e3779b1);
         hash ^= hash >>> 15;
         check = Math.imul((check + letter) | 0, 0x85ebca6b);
         check ^= check >>> 13;
       }
-      if (at > start) {
-        const slot = findSlot(this.#slots, hash, check, at - start);
+      if (end > start) {
+        const slot = findSlot(this.#slots, hash, check, end - start);
         const known = this.#slots[slot + 2] !== 0;
-        ids.push(known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, at)));
+        ids.push(known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, end)));
       }
       if (codes[at] === 10) ends.push(ids.length);
     }

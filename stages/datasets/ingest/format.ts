@@ -1,10 +1,12 @@
 /** A user's format has an ingest stage of its own, so that the key covers its code, its settings and what it reads. */
 import * as Schema from "effect/Schema";
+import { inRounds } from "../../../engine/graph/rounds.ts";
 import { defineStage } from "../../../engine/graph/stage.ts";
 import { applySettings, type FormatPart } from "../../../formats/format.ts";
 import { InputError } from "../../../schemas/errors.ts";
 import { checkDefinition, type Definition, declareStage, type Fields, type SettingsOf } from "../../part.ts";
-import { ingestFiles, ingestion, ReadSettings } from "./stage.ts";
+import { listReadingRounds } from "./rounds.ts";
+import { ingestion, ReadSettings } from "./settings.ts";
 
 export interface FormatDefinition<F extends Fields = Fields>
   extends Definition<F>,
@@ -16,11 +18,12 @@ export interface DefinedFormat extends FormatPart {
 
 function defineIngest(part: FormatPart) {
   const declared = declareStage("format", part);
+  const settings = Schema.Struct({ ...ReadSettings.fields, format: declared.settings });
   return defineStage({
     ...declared,
     ...ingestion,
-    settings: Schema.Struct({ ...ReadSettings.fields, format: declared.settings }),
-    run: (context) => ingestFiles(context, [applySettings(part, context.settings.format)]),
+    settings,
+    ...inRounds(listReadingRounds<typeof settings.Type>(({ format }) => [applySettings(part, format)])),
   });
 }
 

@@ -36,24 +36,26 @@ export function assignByDate(date: string, { validationFrom, testFrom }: Boundar
 }
 
 /** The rule's own boundaries, else the days that come nearest to its shares. A day is never divided. */
-export function findBoundaries(dates: readonly string[], rule: SplitRule): Boundaries {
-  if (dates.length === 0) {
+export function findBoundaries(rowsByDay: ReadonlyMap<string, number>, rule: SplitRule): Boundaries {
+  if (rowsByDay.size === 0) {
     const remedy = "Name the date column with datasets.NAME.columns.date, or set split.by=hash.";
     throw new InputError({ message: `No row has a date to split by. ${remedy}` });
   }
-  const sorted = dates.toSorted();
+  let rows = 0;
+  const days = [...rowsByDay.keys()].sort().map((day) => {
+    const before = rows;
+    rows += rowsByDay.get(day) as number;
+    return { day, before };
+  });
   const dayHolding = (share: number, end: number, none: string): string => {
-    const wanted = end - share * sorted.length;
-    let best = -1;
-    for (let i = 1; i < end; i++) {
-      if (sorted[i] !== sorted[i - 1] && (best < 0 || Math.abs(i - wanted) < Math.abs(best - wanted))) best = i;
-    }
+    const distance = ({ before }: { before: number }): number => Math.abs(before - (end - share * rows));
+    const [best] = days.filter(({ before }) => before > 0 && before < end).sort((a, b) => distance(a) - distance(b));
     if (share === 0) return none;
-    if (best >= 0) return sorted[best];
+    if (best) return best.day;
     throw new InputError({ message: "The rows have too few different dates for three splits. Set split.by=hash." });
   };
-  const testFrom = rule.testFrom ?? dayHolding(rule.test, sorted.length, "9999-12-31");
-  const beforeTest = sorted.filter((date) => date < testFrom).length;
+  const testFrom = rule.testFrom ?? dayHolding(rule.test, rows, "9999-12-31");
+  const beforeTest = days.find(({ day }) => day >= testFrom)?.before ?? rows;
   const validationFrom = rule.validationFrom ?? dayHolding(rule.validation, beforeTest, testFrom);
   if (validationFrom <= testFrom) return { validationFrom, testFrom };
   throw new InputError({ message: `split.validationFrom (${validationFrom}) is after split.testFrom (${testFrom}).` });

@@ -25,34 +25,77 @@ const sampleSize = 24;
 const hashRow = ({ id, date, content }: Row): string[] =>
   [id, content].map((part) => hash("sha256", `${date} ${part}`, "base64url").slice(0, 8));
 
+/** All that the choice of days needs to know of the rows. */
+export interface DaySurvey {
+  /** With the undated ones. */
+  rows: number;
+  readonly rowsByDay: Map<string, number>;
+  /** The lowest of the rows' hashes, in order. */
+  sample: string[];
+  /** Those of the rows' hashes that a pin holds. */
+  readonly known: Set<string>;
+}
+
+const startSurvey = (): DaySurvey => ({ rows: 0, rowsByDay: new Map(), sample: [], known: new Set() });
+const keepLowest = (hashes: readonly string[]): string[] => [...new Set(hashes)].sort().slice(0, sampleSize);
+
+function listPins(locked: object | undefined): Pin[] {
+  const { earlier = [], ...last } = (locked ?? {}) as Pins;
+  return locked ? [last, ...earlier] : [];
+}
+
+export function surveyDays(locked: object | undefined): { add(row: Row): void; finish(): DaySurvey } {
+  const [survey, pinned] = [startSurvey(), new Set(listPins(locked).flatMap(({ rows }) => rows?.split(" ") ?? []))];
+  return {
+    add(row) {
+      survey.rows++;
+      if (row.date === null) return;
+      survey.rowsByDay.set(row.date, (survey.rowsByDay.get(row.date) ?? 0) + 1);
+      for (const each of hashRow(row)) {
+        if (pinned.has(each)) survey.known.add(each);
+        if (survey.sample.length < sampleSize || each < survey.sample[sampleSize - 1])
+          survey.sample = keepLowest([...survey.sample, each]);
+      }
+    },
+    finish: () => survey,
+  };
+}
+
+export function joinSurveys(surveys: Iterable<DaySurvey>): DaySurvey {
+  const joined = startSurvey();
+  for (const { rows, rowsByDay, sample, known } of surveys) {
+    joined.rows += rows;
+    for (const [day, count] of rowsByDay) joined.rowsByDay.set(day, (joined.rowsByDay.get(day) ?? 0) + count);
+    joined.sample = keepLowest([...joined.sample, ...sample]);
+    for (const each of known) joined.known.add(each);
+  }
+  return joined;
+}
+
 export function chooseDays(
-  rows: readonly Row[],
+  survey: DaySurvey,
   rule: SplitRule,
   locked: object | undefined,
 ): { readonly boundaries: Boundaries; readonly note: string; readonly pins?: Pins } {
-  const dated = rows.filter(({ date }) => date !== null);
-  const dates = dated.map(({ date }) => date as string);
+  const { rowsByDay, known } = survey;
   const describe = ({ validationFrom, testFrom }: Boundaries): string =>
     `Validation starts on ${validationFrom}, and test on ${testFrom}.`;
-  if (dates.length === 0 || (rule.validationFrom !== null && rule.testFrom !== null)) {
-    const boundaries = findBoundaries(dates, rule);
+  if (rowsByDay.size === 0 || (rule.validationFrom !== null && rule.testFrom !== null)) {
+    const boundaries = findBoundaries(rowsByDay, rule);
     return { boundaries, note: describe(boundaries) };
   }
 
-  const hashes = new Set(dated.flatMap(hashRow));
-  const sample = [...hashes].sort().slice(0, sampleSize).join(" ");
-  const { earlier = [], ...last } = (locked ?? {}) as Pins;
-  const all = locked ? [last, ...earlier] : [];
-  const countKnown = ({ rows }: Pin): number => rows?.split(" ").filter((each) => hashes.has(each)).length ?? 1;
+  const [sample, all] = [survey.sample.join(" "), listPins(locked)];
+  const countKnown = ({ rows }: Pin): number => rows?.split(" ").filter((each) => known.has(each)).length ?? 1;
   const [pinned] = all.filter(countKnown).sort((a, b) => countKnown(b) - countKnown(a));
   if (!pinned) {
-    const boundaries = findBoundaries(dates, rule);
+    const boundaries = findBoundaries(rowsByDay, rule);
     const cause = locked ? " The days in pipeline.lock were chosen for other rows, so these are new." : "";
     const pins = { ...boundaries, rows: sample, earlier: locked && all };
     return { boundaries, note: describe(boundaries) + cause, pins };
   }
 
-  const filled = new Set(dates.map((date) => assignByDate(date, pinned)));
+  const filled = new Set(rowsByDay.keys().map((date) => assignByDate(date, pinned)));
   const isWanted = {
     train: true,
     validation: rule.validationFrom === null && rule.validation > 0,

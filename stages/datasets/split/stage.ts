@@ -5,149 +5,241 @@
  */
 
 import * as Effect from "effect/Effect";
-import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
-import { many, type TableReader, table } from "../../../engine/graph/ports.ts";
+import { valueExchange } from "../../../artifacts/exchange.ts";
+import { inRounds, once } from "../../../engine/graph/rounds.ts";
 import { defineStage } from "../../../engine/graph/stage.ts";
 import { InputError } from "../../../schemas/errors.ts";
-import { Assignment, Fingerprint, Pair, Rejected, type SplitName, splitNames } from "../../../schemas/pair.ts";
+import { type Pair, type Rejected, type SplitName, splitNames } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
-import { assignByDate, assignByHash, SplitRule } from "./assignment.ts";
-import { chooseDays } from "./days.ts";
-import { findLeaks, learnBoilerplate, type RowSet } from "./leaks.ts";
+import { dealKeys, learnBoilerplate, matchKeys, openLeaks, type Searches, seenSplits, skipExcerpts } from "../leaks/search.ts";
+import {
+  countBuckets,
+  countRows,
+  findBucket,
+  hashString,
+  rowFacts,
+  shareShards,
+  visitBuckets,
+  visitRows,
+} from "../numbered.ts";
+import { byShard, keepsPublished, openPlaces, placingRounds } from "./placing.ts";
+import { type SplitContext, type SplitRound, splitPorts } from "./ports.ts";
 
-type Row = Omit<Fingerprint, "signature" | "passages">;
 type Drop = Pick<Rejected, "reason" | "detail">;
-type Seen = "training" | "validation";
 
-/** Of rows with the same content the training one stays, so that nothing once trained on reaches a test set. */
-function findRepeats(rows: readonly Row[], splitOf: ReadonlyMap<string, SplitName>): Map<string, Drop> {
-  const rank = (id: string): string => `${splitNames.indexOf(splitOf.get(id) as SplitName)}${id}`;
-  const keepers = new Map<string, string>();
-  for (const { id, content } of rows) {
-    const keeper = keepers.get(content);
-    if (keeper === undefined || rank(id) < rank(keeper)) keepers.set(content, id);
-  }
-  const repeats = rows.filter(({ id, content }) => keepers.get(content) !== id);
-  return new Map(repeats.map(({ id, content }) => [id, { reason: "repeat", detail: `of ${keepers.get(content)}` }]));
-}
+/** `rank` is the index of the row's split, and then its id. */
+const contents = valueExchange<[content: string, rank: string, row: number]>("contents");
+/** The id of the row that stays. */
+const repeats = rowFacts<string>("repeats");
 
-/** Finds the test rows that match a validation row, and the held-out rows that match a training row, which comes first. */
-const findSplitLeaks = Effect.fnUntraced(function* (
-  fingerprints: TableReader<Fingerprint>,
-  splitOf: (id: string) => SplitName | undefined,
-  { nearDuplicate, strict = true }: SplitRule,
-) {
-  const leaks = new Map<string, Drop & { against: Seen }>();
-  if (nearDuplicate === null) return leaks;
-  const boilerplate = strict ? yield* learnBoilerplate([fingerprints]) : undefined;
-  const choose = (...names: SplitName[]) => ({
-    fingerprints,
-    has: (id: string) => names.some((name) => name === splitOf(id)),
-  });
-  const searches: [Seen, RowSet, RowSet][] = [["training", choose("validation", "test"), choose("train")]];
-  if (strict) searches.unshift(["validation", choose("test"), choose("validation")]);
-  for (const [against, heldOut, seen] of searches) {
-    for (const [id, match] of yield* findLeaks(heldOut, seen, nearDuplicate, boilerplate)) {
-      const detail = `of the ${against} row ${match.id}, similarity ${match.similarity.toFixed(2)}`;
-      leaks.set(id, { reason: "near duplicate", detail, against });
+const setNames = { train: "training", validation: "validation" } as const;
+
+/** Summed over the rows, it is the same for two tables with the same ids in the same order. */
+const markRow = (id: string, number: number): number => hashString(id, number) >>> 12;
+
+const repeatRounds: readonly SplitRound[] = [
+  {
+    name: "sorting contents",
+    tasks: byShard,
+    run: Effect.fnUntraced(function* (context) {
+      const { fingerprints } = context.inputs;
+      using places = openPlaces(context);
+      const writer = contents.write(context, countBuckets(context, fingerprints.rows));
+      let marks = 0;
+      yield* visitRows(context, [fingerprints], ["id", "date", "split", "content"], (row, number) => {
+        const [{ split, by }, { id, content }] = [places.find(row, number), row];
+        marks += markRow(id, number);
+        if (!split || by === "given") return;
+        writer.put(findBucket(content, writer.buckets), [content, splitNames.indexOf(split) + id, number], id.length);
+      });
+      writer.close();
+      context.count("marks", marks);
+    }),
+  },
+  {
+    // Of rows with the same content the training one stays, so that nothing once trained on reaches a test set.
+    name: "finding repeats",
+    tasks: byShard,
+    run: (context) =>
+      Effect.sync(() => {
+        using reader = contents.open(context);
+        const found = repeats.write(context, context.inputs.fingerprints.rows);
+        visitBuckets(context, reader.buckets, (bucket) => {
+          const keepers = new Map<string, string>();
+          let hasRepeats = false;
+          for (const rows of reader.read(bucket)) {
+            for (const [content, rank] of rows) {
+              const keeper = keepers.get(content);
+              hasRepeats ||= keeper !== undefined;
+              if (keeper === undefined || rank < keeper) keepers.set(content, rank);
+            }
+          }
+          for (const rows of hasRepeats ? reader.read(bucket) : []) {
+            for (const [content, rank, row] of rows) {
+              const keeper = keepers.get(content) as string;
+              if (keeper !== rank) found.put(row, keeper.slice(1), keeper.length);
+            }
+          }
+        });
+        found.close();
+      }),
+  },
+];
+
+/** A test-only dataset has no earlier split. */
+const findThreshold = ({ nearDuplicate, testOnly }: SplitContext["settings"]): number | null =>
+  testOnly ? null : nearDuplicate;
+
+const ifSearching =
+  (tasks: SplitRound["tasks"]): SplitRound["tasks"] =>
+  (known) =>
+    findThreshold(known.settings) === null ? 0 : tasks(known);
+
+const leakRounds: readonly SplitRound[] = [
+  {
+    name: "learning boilerplate",
+    tasks: ifSearching(once),
+    run: (context) =>
+      context.settings.strict === false
+        ? Effect.sync(() => skipExcerpts(context))
+        : learnBoilerplate(context, [context.inputs.fingerprints]),
+  },
+  {
+    name: "sorting passages",
+    tasks: ifSearching(byShard),
+    run: Effect.fnUntraced(function* (context) {
+      using places = openPlaces(context);
+      using repeated = repeats.open(context);
+      yield* dealKeys(context, [context.inputs.fingerprints], (row, number) =>
+        repeated.get(number) === undefined ? places.find(row, number).split : undefined,
+      );
+    }),
+  },
+  {
+    name: "matching passages",
+    tasks: ifSearching(byShard),
+    run: (context) => {
+      const { inputs, settings } = context;
+      const searches: Searches = {
+        train: ["validation", "test"],
+        validation: settings.strict === false ? [] : ["test"],
+      };
+      return Effect.sync(() =>
+        matchKeys(context, inputs.fingerprints.rows, searches, settings.nearDuplicate as number),
+      );
+    },
+  },
+];
+
+const writeSplits = Effect.fnUntraced(function* (context: SplitContext) {
+  const { inputs, outputs, count, progress } = context;
+  const threshold = findThreshold(context.settings);
+  using places = openPlaces(context);
+  using repeated = repeats.open(context);
+  using leaks = threshold === null ? undefined : openLeaks(context, threshold);
+
+  function findLeak(number: number, isGiven: boolean): Drop | undefined {
+    for (const seen of seenSplits) {
+      const match = leaks?.find(number, seen);
+      if (!match) continue;
+      const detail = `of the ${setNames[seen]} row ${match.id}, similarity ${match.similarity.toFixed(2)}`;
+      if (!isGiven) return { reason: "near duplicate", detail };
+      count(`kept leaks from ${seen}`);
+      return undefined;
     }
   }
-  return leaks;
+
+  function judge(pair: Pair, number: number): SplitName | Drop {
+    const { split, by } = places.find(pair, number);
+    if (by === "rule") count("by rule");
+    count(split ?? "undated");
+    if (!split) return { reason: "no date", detail: "the split is by date" };
+    const keeper = repeated.get(number);
+    const repeat = keeper === undefined ? undefined : { reason: "repeat", detail: `of ${keeper}` };
+    const drop = repeat ?? (split === "train" ? undefined : findLeak(number, by === "given"));
+    if (drop) count(`dropped from ${split}`);
+    return drop ?? split;
+  }
+
+  const share = shareShards(context, [inputs.pairs]);
+  const [{ first }, total] = [share[0], countRows(share.map(({ shard }) => shard))];
+  let [number, marks] = [first, 0];
+  for (const { shard } of share) {
+    yield* Stream.runForEach(shard.batches, (pairs) => {
+      const [kept, rejected] = [{ train: [], validation: [], test: [] } as Record<SplitName, Pair[]>, [] as Rejected[]];
+      for (const pair of pairs) {
+        marks += markRow(pair.id, number);
+        const verdict = judge(pair, number++);
+        if (typeof verdict === "string") kept[verdict].push(pair);
+        else rejected.push({ ...pair, ...verdict });
+      }
+      progress((number - first) / total);
+      return Effect.all([
+        outputs.rejected.write(rejected),
+        ...splitNames.map((name) => outputs[name].write(kept[name])),
+      ]);
+    });
+  }
+  count("marks", -marks);
 });
 
-function describeKeptLeaks(leaks: readonly { against: Seen }[]): string {
-  const counted = Array.from(
-    Map.groupBy(leaks, ({ against }) => against),
-    ([against, { length }]) =>
-      ` ${plural(length, "held-out row nearly duplicates", "held-out rows nearly duplicate")} a ${against} row, whole or in part.`,
-  );
+function describeKeptLeaks({ counts }: SplitContext): string {
+  const counted = seenSplits.toReversed().flatMap((seen) => {
+    const rows = counts[`kept leaks from ${seen}`] ?? 0;
+    const subject = plural(rows, "held-out row nearly duplicates", "held-out rows nearly duplicate");
+    return rows > 0 ? ` ${subject} a ${setNames[seen]} row, whole or in part.` : [];
+  });
   return `Kept the published splits as they are.${counted.join("")}`;
 }
 
 /** A held-out set that lost rows is smaller than its share, and may be less typical. */
-function describeLosses(splitOf: ReadonlyMap<string, SplitName>, drops: ReadonlyMap<string, Drop>): string | undefined {
-  const ids = Map.groupBy(splitOf.keys(), (id) => splitOf.get(id));
+function describeLosses({ counts }: SplitContext): string | undefined {
   const losses = (["validation", "test"] as const).flatMap((name) => {
-    const all = ids.get(name) ?? [];
-    const lost = all.filter((id) => drops.has(id)).length;
-    return lost > 0 ? `${lost} of ${plural(all.length, `${name} row`)}` : [];
+    const lost = counts[`dropped from ${name}`];
+    return lost > 0 ? `${lost} of ${plural(counts[name], `${name} row`)}` : [];
   });
   if (losses.length === 0) return undefined;
   return `Dropped ${losses.join(" and ")} that repeat another row, whole or in part; the output "rejected" says which.`;
 }
 
+const refuseFingerprints = (): InputError =>
+  new InputError({
+    message: "Its fingerprints are not those of its pairs. Give the fingerprint stage the same table.",
+  });
+
+function conclude(context: SplitContext): void {
+  const { settings, counts, note } = context;
+  if (counts.marks !== 0) throw refuseFingerprints();
+  const published = keepsPublished(context);
+  if (published && !settings.testOnly) note(describeKeptLeaks(context));
+  if (published && counts["by rule"] > 0) {
+    const rows = plural(counts["by rule"], "row has", "rows have");
+    note(`${rows} no published split, and joined those splits by ${settings.by}.`);
+  }
+  const losses = describeLosses(context);
+  if (losses) note(losses);
+  if (counts.undated > 0) note(`Dropped ${plural(counts.undated, "row")} with no date.`);
+}
+
 export const split = defineStage({
   name: "split",
   module: import.meta.url,
-  inputs: { pairs: table(Pair), fingerprints: table(Fingerprint, "arrow"), assigned: many(table(Assignment)) },
-  outputs: { train: table(Pair), validation: table(Pair), test: table(Pair), rejected: table(Rejected) },
-  settings: Schema.Struct({ ...SplitRule.fields, testOnly: Schema.Boolean }),
-  resources: { memory: (bytes) => 2 * bytes.fingerprints },
-  run: Effect.fnUntraced(function* ({ inputs, outputs, settings, note, pin, pins, progress }) {
-    if (settings.validation + settings.test > 1) {
-      return yield* new InputError({ message: "split.validation and split.test are shares, and add up to over 1." });
-    }
-    const rows = (yield* Stream.runCollect(inputs.fingerprints.select("id", "date", "split", "content"))).flat();
-    // A dataset published as one training file has no splits to keep.
-    const published = settings.keepPublished && rows.some((row) => row.split !== null && row.split !== "train");
-    const assignments = yield* Effect.forEach(Object.values(inputs.assigned), ({ all }) => all);
-    const assigned = new Map(assignments.flat().map(({ pair, split }) => [pair, split]));
-    const givenSplit = (row: Row): SplitName | null =>
-      settings.testOnly ? "test" : published && !assigned.has(row.id) ? row.split : null;
-    // Only these rows may be dropped.
-    const open = rows.filter((row) => givenSplit(row) === null);
-
-    const unassigned = open.filter((row) => !assigned.has(row.id));
-    const days = settings.by === "date" && unassigned.length > 0 ? chooseDays(unassigned, settings, pins) : undefined;
-    const boundaries = days?.boundaries;
-    if (days) note(days.note);
-    if (days?.pins) pin(days.pins);
-    // A repeated id was read as `id#2`. It follows the first, which would otherwise be dropped for a copy elsewhere.
-    const ids = new Set(rows.map(({ id }) => id));
-    const originalOf = (id: string): string => [id.replace(/#\d+$/, "")].find((first) => ids.has(first)) ?? id;
-    const [splitOf, drops] = [new Map<string, SplitName>(), new Map<string, Drop>()];
-    for (const row of rows) {
-      const byRule = () =>
-        boundaries ? row.date && assignByDate(row.date, boundaries) : assignByHash(originalOf(row.id), settings);
-      const name = givenSplit(row) ?? assigned.get(row.id) ?? byRule();
-      if (name) splitOf.set(row.id, name);
-      else drops.set(row.id, { reason: "no date", detail: "the split is by date" });
-    }
-
-    const placed = open.filter((row) => splitOf.has(row.id));
-    for (const [id, drop] of findRepeats(placed, splitOf)) drops.set(id, drop);
-    const leaks = yield* findSplitLeaks(
-      inputs.fingerprints,
-      (id) => (drops.has(id) ? undefined : splitOf.get(id)),
-      settings,
-    );
-    for (const { id } of open) {
-      const leak = leaks.get(id);
-      if (leak) drops.set(id, { reason: leak.reason, detail: leak.detail });
-      leaks.delete(id);
-    }
-    if (published && !settings.testOnly) note(describeKeptLeaks([...leaks.values()]));
-    if (published && unassigned.length > 0) {
-      note(
-        `${plural(unassigned.length, "row has", "rows have")} no published split, and joined those splits by ${settings.by}.`,
-      );
-    }
-    const losses = describeLosses(splitOf, drops);
-    if (losses) note(losses);
-    const undated = rows.length - splitOf.size;
-    if (undated > 0) note(`Dropped ${plural(undated, "row")} with no date.`);
-
-    let done = 0;
-    yield* Stream.runForEach(inputs.pairs.batches, (pairs) => {
-      done += pairs.length;
-      progress(done / inputs.pairs.rows);
-      const groups = Map.groupBy(pairs, ({ id }) => (drops.has(id) ? "rejected" : splitOf.get(id)));
-      const rejected = groups.get("rejected")?.map((pair) => ({ ...pair, ...(drops.get(pair.id) as Drop) }));
-      return Effect.all([
-        outputs.rejected.write(rejected ?? []),
-        ...splitNames.map((name) => outputs[name].write(groups.get(name) ?? [])),
-      ]);
-    });
-  }),
+  ...splitPorts,
+  resources: { memory: ({ fingerprints }) => Math.min(8 * fingerprints, 300e6) },
+  ...inRounds([
+    ...placingRounds,
+    ...repeatRounds,
+    ...leakRounds,
+    {
+      name: "writing",
+      tasks: ({ tables, shards }) => (tables.pairs.shards === shards ? shards : once()),
+      writes: [...splitNames, "rejected"],
+      run: (context) =>
+        context.inputs.pairs.rows === context.inputs.fingerprints.rows
+          ? writeSplits(context)
+          : Effect.fail(refuseFingerprints()),
+    },
+    { name: "counting", tasks: once, run: (context) => Effect.sync(() => conclude(context)) },
+  ]),
 });

@@ -1,0 +1,221 @@
+/** The rounds of reading: files are cut and read side by side, ids are made unique, and each row goes to its shard. */
+import { stat } from "node:fs/promises";
+import * as Effect from "effect/Effect";
+import * as Stream from "effect/Stream";
+import { board, valueExchange } from "../../../artifacts/exchange.ts";
+import { findShard } from "../../../artifacts/shards.ts";
+import { listNumbers, once, type Round, type RoundContext, takeShare } from "../../../engine/graph/rounds.ts";
+import type { Counts } from "../../../engine/graph/stage.ts";
+import type { Format } from "../../../formats/format.ts";
+import { countOverlaps, type Opening, type Overlaps, watchOverlap } from "../../../formats/overlap.ts";
+import { type Portion, readPairs, refuseEmpty, settingsFlag, sharePairs } from "../../../formats/pairs.ts";
+import { attempt, toProblem } from "../../../schemas/errors.ts";
+import type { Pair, Rejected } from "../../../schemas/pair.ts";
+import { plural } from "../../../text/plural.ts";
+import { countBuckets, findBucket, rowFacts, visitBuckets } from "../numbered.ts";
+import { createIdRegister, findStem } from "./ids.ts";
+import type { ingestion, ReadSettings } from "./settings.ts";
+
+type Ports = typeof ingestion;
+type Settings = typeof ReadSettings.Type;
+type Context = RoundContext<Ports["inputs"], Ports["outputs"], Settings>;
+type Row = Pair | Rejected;
+
+const mostShards = 1024;
+
+/** Eight, doubled until a shard has at most 262,144 rows and 268 million characters. */
+export function fitShards({ rows = 0, characters = 0 }: Counts): number {
+  const needed = Math.max(8, rows / 2 ** 18, characters / 2 ** 28);
+  return Math.min(2 ** Math.ceil(Math.log2(needed)), mostShards);
+}
+
+interface Tally {
+  rows: number;
+  unreadDateExample: string | null;
+  /** By the file's index, for the files that may overlap. */
+  readonly pairsByFile: Map<number, number>;
+}
+
+const portions = board<readonly (Portion & { readonly index: number })[]>("portions");
+const tallies = board<Tally>("tallies");
+// What a task has read, in order, for the task of the same number in a later round.
+const [spooled, spooledIds] = [valueExchange<Row>("spool"), valueExchange<string>("spooled-ids")];
+const spooledOpenings = valueExchange<Opening>("spooled-openings");
+const [claims, openings] = [valueExchange<[id: string, row: number]>("claims"), valueExchange<Opening>("openings")];
+const [newIds, overlaps] = [rowFacts<string>("new-ids"), board<Overlaps>("overlaps")];
+const routed = valueExchange<Row>("routed");
+
+const measureRow = (row: Row): number => row.id.length + row.source.length + row.target.length;
+
+function findFirstRow(context: Context): number {
+  return tallies
+    .read(context)
+    .take(context.task)
+    .reduce((sum, { rows }) => sum + rows, 0);
+}
+
+const watchFiles = ({ inputs: { data } }: Context) => watchOverlap(data.files, settingsFlag(data.dataset));
+
+/** `formatsOf` gives the user's own. A file of over `pieceBytes` is cut, where its format allows. */
+export function listReadingRounds<S extends Settings>(
+  formatsOf: (settings: S) => readonly Format[],
+  pieceBytes = 2 ** 24,
+): Round<Ports["inputs"], Ports["outputs"], S>[] {
+  const describeReading = ({ inputs, settings }: Context & { readonly settings: S }) => ({
+    ...settings,
+    name: inputs.data.dataset,
+    formats: formatsOf(settings),
+  });
+  const byReader = ({ counts }: { readonly counts: Counts }): number => counts.readers;
+  return [
+    {
+      name: "cutting the files",
+      tasks: once,
+      readsSources: true,
+      run: Effect.fnUntraced(function* (context) {
+        const { files } = context.inputs.data;
+        watchFiles(context);
+        const [listed, settings] = [[] as (Portion & { index: number })[], describeReading(context)];
+        let bytes = 0;
+        for (const [index, file] of files.entries()) {
+          bytes += (yield* attempt(() => stat(file.path))).size;
+          for (const portion of yield* attempt(() => sharePairs(file, settings, pieceBytes)))
+            listed.push({ ...portion, index });
+        }
+        portions.post(context, listed);
+        context.count("readers", Math.max(1, Math.min(listed.length, Math.ceil(bytes / pieceBytes), mostShards)));
+      }),
+    },
+    {
+      name: "reading",
+      tasks: byReader,
+      readsSources: true,
+      run: Effect.fnUntraced(function* (context) {
+        const { count, progress } = context;
+        const [[listed], { files }, overlap] = [[...portions.read(context)], context.inputs.data, watchFiles(context)];
+        const [share, settings] = [takeShare(listed, context), describeReading(context)];
+        const [spool, ids, seen] = [spooled.write(context), spooledIds.write(context), spooledOpenings.write(context)];
+        const tally: Tally = { rows: 0, unreadDateExample: null, pairsByFile: new Map() };
+        for (const [at, { index, ...portion }] of share.entries()) {
+          const batches = readPairs(files[index], { ...settings, namesFiles: files.length > 1 }, portion);
+          yield* Stream.runForEach(Stream.fromAsyncIterable(batches, toProblem), (batch) =>
+            Effect.sync(() => {
+              for (const row of batch.rows) {
+                spool.put(0, row, measureRow(row));
+                ids.put(0, row.id, row.id.length);
+                count("characters", measureRow(row));
+                if ("reason" in row) count("rejected");
+                else if (overlap.watches(index)) {
+                  seen.put(0, overlap.describe(index, row), 64);
+                  tally.pairsByFile.set(index, (tally.pairsByFile.get(index) ?? 0) + 1);
+                }
+              }
+              tally.rows += batch.rows.length;
+              tally.unreadDateExample ??= batch.unreadDateExample;
+              count("unread dates", batch.unreadDates);
+              progress(at / share.length, context.tasks === 1 ? plural(tally.rows, "row") : undefined);
+            }),
+          );
+        }
+        for (const writer of [spool, ids, seen]) writer.close();
+        tallies.post(context, tally);
+        count("rows", tally.rows);
+      }),
+    },
+    {
+      name: "sorting ids",
+      tasks: byReader,
+      run: (context) =>
+        Effect.sync(() => {
+          if (context.counts.rows === 0) throw refuseEmpty(context.inputs.data.files);
+          using ids = spooledIds.open(context, context.task);
+          using seen = spooledOpenings.open(context, context.task);
+          const buckets = countBuckets(context, context.counts.rows);
+          const [claiming, opening] = [claims.write(context, buckets), openings.write(context, buckets)];
+          let row = findFirstRow(context);
+          for (const block of ids.read(0))
+            for (const id of block) claiming.put(findBucket(findStem(id), buckets), [id, row++], id.length);
+          for (const block of seen.read(0))
+            for (const each of block) opening.put(findBucket(each.key, buckets), each, 64);
+          claiming.close();
+          opening.close();
+        }),
+    },
+    {
+      name: "finding repeated ids",
+      tasks: byReader,
+      run: (context) =>
+        Effect.sync(() => {
+          using claimed = claims.open(context);
+          using opened = openings.open(context);
+          const [renamed, found] = [newIds.write(context, context.counts.rows), new Map() as Overlaps];
+          visitBuckets(context, claimed.buckets, (bucket) => {
+            const claim = createIdRegister();
+            for (const block of claimed.read(bucket)) {
+              for (const [id, row] of block) {
+                const unique = claim(id);
+                if (unique !== id) renamed.put(row, unique, unique.length);
+              }
+            }
+            countOverlaps(opened.read(bucket), found);
+          });
+          renamed.close();
+          overlaps.post(context, found);
+        }),
+    },
+    {
+      name: "sorting rows",
+      tasks: byReader,
+      writes: ["order"],
+      run: Effect.fnUntraced(function* (context) {
+        const all = [...tallies.read(context)];
+        if (context.task === 0) concludeReading(context, all);
+        using spool = spooled.open(context, context.task);
+        using renamed = newIds.open(context);
+        const [writer, first] = [routed.write(context, context.shards), findFirstRow(context)];
+        let number = first;
+        for (const block of spool.read(0)) {
+          const order: { pair: string }[] = [];
+          for (const row of block) {
+            const id = renamed.get(number++) ?? row.id;
+            writer.put(findShard(id, context.shards), id === row.id ? row : { ...row, id }, measureRow(row));
+            if (!("reason" in row)) order.push({ pair: id });
+          }
+          yield* context.outputs.order.write(order);
+          context.progress((number - first) / all[context.task].rows);
+        }
+        writer.close();
+      }),
+    },
+    {
+      name: "writing",
+      tasks: ({ shards }) => shards,
+      writes: ["pairs", "rejected"],
+      run: Effect.fnUntraced(function* (context) {
+        const { outputs, counts, tasks } = context;
+        using reader = routed.open(context);
+        let done = 0;
+        for (const shard of takeShare(listNumbers(reader.buckets), context)) {
+          for (const rows of reader.read(shard)) {
+            yield* outputs.pairs.write(rows.filter((row): row is Pair => !("reason" in row)));
+            yield* outputs.rejected.write(rows.filter((row) => "reason" in row));
+            done += rows.length;
+            context.progress(Math.min(1, (done * tasks) / counts.rows));
+          }
+        }
+      }),
+    },
+  ];
+}
+
+function concludeReading(context: Context, all: readonly Tally[]): void {
+  const pairsByFile = new Map<number, number>();
+  for (const [file, pairs] of all.flatMap((tally) => [...tally.pairsByFile]))
+    pairsByFile.set(file, (pairsByFile.get(file) ?? 0) + pairs);
+  watchFiles(context).check(pairsByFile, overlaps.read(context));
+  const example = all.find(({ unreadDateExample }) => unreadDateExample !== null)?.unreadDateExample;
+  if (!example) return;
+  const remedy = "If day and month can be confused, set the dataset's dateOrder to dmy or mdy.";
+  const dates = plural(context.counts["unread dates"], "date was", "dates were");
+  context.note(`${dates} left empty, such as ${example}. ${remedy}`);
+}
