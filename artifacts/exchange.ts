@@ -23,7 +23,7 @@ const runBytes = 2 ** 24;
 const entryWidth = 3;
 const entriesPerRead = 256;
 
-/** A file ends with this as JSON, and then its length. */
+/** A file ends with this as JSON, and then its checksum and length. */
 interface Footer {
   readonly writers: number;
   readonly buckets: number;
@@ -131,7 +131,7 @@ class BlockWriter {
 
   close(): void {
     const footer = Buffer.from(JSON.stringify(this.#footer));
-    this.#file.write(Buffer.concat([footer, bytesOf(Int32Array.of(footer.length))]));
+    this.#file.write(Buffer.concat([footer, bytesOf(Uint32Array.of(crc32(footer), footer.length))]));
     this.#file.close();
   }
 }
@@ -159,12 +159,11 @@ export class ExchangeReader<Block> {
   }
 
   #addRuns(writer: number): Footer {
-    const end = this.#files.sizeOf(writer) - 4;
-    const length = this.#files.read(writer, end, 4).readInt32LE();
-    const text = this.#files.read(writer, end - length, length).toString();
-    if (!/^\{"writers":\d+,"buckets":\d+,"runs":\[[\d,]*\]\}$/.test(text))
-      throw refuseDamaged(this.#files.pathOf(writer));
-    const footer: Footer = JSON.parse(text);
+    const end = this.#files.sizeOf(writer) - 8;
+    const [sum, length] = new Uint32Array(this.#files.read(writer, end, 8).buffer);
+    const bytes = this.#files.read(writer, end - length, length);
+    if (length === 0 || crc32(bytes) !== sum) throw refuseDamaged(this.#files.pathOf(writer));
+    const footer: Footer = JSON.parse(bytes.toString());
     for (const position of footer.runs) this.#runs.push({ writer, position, entries: new Int32Array(), first: 0 });
     return footer;
   }

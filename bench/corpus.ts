@@ -19,3 +19,28 @@ export async function writeCorpus(path: string, count: number): Promise<void> {
   }
   await writeFile(path, writeLines());
 }
+
+const drawWord = (random: () => number): string => Math.floor(2e5 * random() ** 2).toString(36);
+const drawWords = (random: () => number, length: number): string => Array.from({ length }, () => drawWord(random)).join(" ");
+
+async function writeRows(path: string, count: number, makeRow: (number: number) => object): Promise<void> {
+  function* writeBlocks(): Generator<string> {
+    for (let first = 0; first < count; first += 1000) {
+      const lines = Array.from({ length: Math.min(1000, count - first) }, (_, at) => JSON.stringify(makeRow(first + at)));
+      yield `${lines.join("\n")}\n`;
+    }
+  }
+  await writeFile(path, writeBlocks());
+}
+
+/** Articles of six made-up words and summaries of one, with no ids. */
+export function writeShortPairs(path: string, count: number): Promise<void> {
+  const random = createRandom(1);
+  return writeRows(path, count, () => ({ source: drawWords(random, 6), target: drawWord(random) }));
+}
+
+/** Rows that share one body, as a paywall's notice makes them. */
+export function writeAlikePairs(path: string, count: number): Promise<void> {
+  const body = drawWords(createRandom(1), 160);
+  return writeRows(path, count, (number) => ({ source: `${body}. Codice ${number}.`, target: `Titolo ${number}` }));
+}

@@ -15,7 +15,7 @@ export interface Measure {
 }
 
 /** On a busy machine the wall clock measures the neighbours. Each side can then have one thread, and count its processor time. */
-const countsProcessor = process.env.SUNTO_BENCH_CLOCK === "processor";
+export const countsProcessor = process.env.SUNTO_BENCH_CLOCK === "processor";
 const clockArguments = countsProcessor ? ["--import", join(import.meta.dirname, "sides", "processor-clock.ts")] : [];
 
 /** Seconds. The 16th and 17th fields of the file are the hundredths that ended children have used. */

@@ -29,7 +29,8 @@ const escapes =
   /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\x9c\n]*(?:[\x07\x9c]|\x1b\\)|[#%(-+][0-~]|[78=>c])|\x9b[\d;]+m/g;
 
 /** Removes a terminal's escape sequences whole. */
-export const stripEscapes = (text: string): string => text.replace(escapes, "");
+export const stripEscapes = (text: string): string =>
+  text.includes("\x1b") || text.includes("\x9b") ? text.replace(escapes, "") : text;
 
 /** For a label, which is otherwise kept as it is written. */
 export const stripControls = (text: string): string => stripEscapes(text).replace(/(?!\s)\p{Cc}/gu, "");

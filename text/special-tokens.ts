@@ -39,7 +39,7 @@ const run = new RegExp(` ?${token}(?: *${token})* *`, "gi");
  */
 export function stripSpecialTokens(written: string): string {
   const text = stripEscapes(written);
-  if (!/[<[]/.test(text)) return text;
+  if (!text.includes("<") && !text.includes("[")) return text;
   return text
     .replace(beforeAnswer, "")
     .replace(run, (tokens) => (separator.test(tokens) ? "\n" : " "))

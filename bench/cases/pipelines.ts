@@ -1,10 +1,9 @@
-/** Whole commands, from start to exit: a run with nothing to do, and the making of a dataset. */
+/** A whole command, from start to exit: a run with nothing to do. */
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { scratchFolder } from "../../tests/support/folders.ts";
-import { writeCorpus } from "../corpus.ts";
-import { python, report, runPeer } from "../measure.ts";
+import { python, report } from "../measure.ts";
 import { time } from "../sides/serve.ts";
 
 const launcher = join(import.meta.dirname, "../../bin/pipeline.js");
@@ -38,19 +37,4 @@ async function compareCached(): Promise<void> {
   );
 }
 
-async function compareDatasets(): Promise<void> {
-  const [folder, count, part] = [scratchFolder(), 84_308, 3828];
-  await Promise.all([count, part].map((rows) => writeCorpus(join(folder, `${rows}.jsonl`), rows)));
-  const flags = ["--data", `news=${count}.jsonl`, "--set", "filter.enabled=true", "--jobs", "2"];
-  const rates = await time(count, 1, () => call(folder, process.execPath, launcher, "run", "datasets", ...flags));
-  const theirs = runPeer("text", "build", { path: join(folder, `${part}.jsonl`), processes: 2 });
-  report(
-    "A dataset of 84,308 pairs, two processes, pairs/s",
-    "`datasets.map` with rouge-score",
-    { rates, peak: 0 },
-    { ...theirs, peak: 0 },
-    "the peer on 3,828 pairs",
-  );
-}
-
-export const pipelineCases = { cached: compareCached, datasets: compareDatasets };
+export const pipelineCases = { cached: compareCached };

@@ -1,57 +1,102 @@
-/** `datasets` at the Fanpage corpus's size and at ten times that: time, memory across all its processes, and disk. */
+/** `datasets` beside its peers, and at sizes far apart: time, memory across all its processes, and disk. */
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../../tests/support/folders.ts";
-import { writeCorpus } from "../corpus.ts";
-import { type Measure, report } from "../measure.ts";
+import { writeAlikePairs, writeCorpus, writeShortPairs } from "../corpus.ts";
+import { countsProcessor, type Measure, report, runPeer } from "../measure.ts";
 
-/** Resident bytes of a process and all below it. Pages that they share count once for each. */
-function measureTree(pid: string): number {
+const fanpageRows = 84_308;
+
+/** Resident bytes of a process and all below it, where shared pages count for each. It notes the processor seconds of each. */
+function measureTree(pid: string, used: Map<string, number>): number {
   try {
     const own = 1024 * Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0);
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)?.split(" ") as string[];
+    used.set(pid, (Number(fields[11]) + Number(fields[12])) / 100);
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
-    return children.reduce((sum, child) => sum + measureTree(child), own);
+    return children.reduce((sum, child) => sum + measureTree(child, used), own);
   } catch {
     return 0;
   }
 }
 
-async function build(count: number): Promise<Measure & { seconds: number; disk: number }> {
+const sum = (values: Iterable<number>): number => [...values].reduce((total, value) => total + value, 0);
+
+interface Build extends Measure {
+  readonly notes: string[];
+}
+
+async function build(write: typeof writeCorpus, count: number): Promise<Build> {
   const cwd = scratchFolder();
-  await writeCorpus(join(cwd, "news.jsonl"), count);
+  await write(join(cwd, "news.jsonl"), count);
   const command = "run datasets --data news=news.jsonl --set filter.enabled=true --jobs 2".split(" ");
-  const started = performance.now();
-  const child = spawn(process.execPath, [join(import.meta.dirname, "../../bin/pipeline.js"), ...command], {
-    cwd,
-    stdio: ["ignore", "ignore", "inherit"],
-  });
+  const clock = join(import.meta.dirname, "../sides/task-clock.ts");
+  const [log, started] = [join(cwd, "tasks.jsonl"), performance.now()];
+  const child = spawn(
+    process.execPath,
+    [...process.execArgv, "--import", clock, join(import.meta.dirname, "../../cli/main.ts"), ...command],
+    { cwd, env: { ...process.env, SUNTO_BENCH_TASKS: log }, stdio: ["ignore", "ignore", "inherit"] },
+  );
+  const used = new Map<string, number>();
   let peak = 0;
   const timer = setInterval(() => {
-    peak = Math.max(peak, measureTree(String(child.pid)));
+    peak = Math.max(peak, measureTree(String(child.pid), used));
   }, 100);
   const [code] = await once(child, "exit");
   clearInterval(timer);
   assert.equal(code, 0);
-  const seconds = (performance.now() - started) / 1000;
+  const [seconds, processor] = [(performance.now() - started) / 1000, sum(used.values())];
+  const tasks: { stage: string; isShared: boolean; seconds: number }[] = readFileSync(log, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const shared = sum(tasks.flatMap((task) => (task.isShared ? task.seconds : [])));
+  const byStage = Array.from(
+    Map.groupBy(tasks, ({ stage }) => stage),
+    ([stage, all]) => `${stage} ${sum(all.map((task) => task.seconds)).toFixed(1)}`,
+  );
   const disk = Number.parseInt(execFileSync("du", ["-sb", ".pipeline"], { cwd, encoding: "utf8" }), 10);
   rmSync(cwd, { recursive: true });
-  return { rates: [count / seconds], peak, seconds, disk };
+  const notes = [
+    `${seconds.toFixed(0)} s, and ${processor.toFixed(0)} s of processor (${byStage.join(", ")})`,
+    `${(100 * (1 - shared / processor)).toFixed(1)}% of that outside sharded tasks`,
+    `a store of ${(disk / 1e9).toFixed(1)} GB`,
+  ];
+  return { rates: [count / (countsProcessor ? processor : seconds)], peak, notes };
 }
 
-async function compareSizes(): Promise<void> {
-  const [small, large] = [await build(84_308), await build(843_080)];
-  const times = `${large.seconds.toFixed(0)} s against ${small.seconds.toFixed(0)} s, ${(large.seconds / small.seconds).toFixed(1)} times as long`;
-  report(
-    "A dataset of 843,080 pairs, pairs/s",
-    "Sunto on 84,308",
-    large,
-    small,
-    times,
-    `a store of ${(large.disk / 1e9).toFixed(1)} GB`,
-  );
+const describeWork = (count: number, kind: string): string =>
+  `A dataset of ${count.toLocaleString("en")} ${kind}, two processes, pairs/s`;
+
+async function comparePeers(): Promise<void> {
+  const [path, part] = [join(scratchFolder(), "part.jsonl"), 3828];
+  await writeCorpus(path, part);
+  const ours = await build(writeCorpus, fanpageRows);
+  for (const [task, peer] of [
+    ["by_datasets", "`datasets.map` with rouge-score"],
+    ["by_datatrove", "datatrove with MinHash"],
+  ]) {
+    const theirs = { ...runPeer("corpora", task, { path, processes: 2 }), peak: 0 };
+    report(describeWork(fanpageRows, "pairs"), peer, ours, theirs, "the peer on 3,828 pairs", ...ours.notes);
+  }
 }
 
-export const scaleCases = { scale: compareSizes };
+/** SUNTO_BENCH_ROWS gives another size. The other side is Sunto itself on a tenth of the rows. */
+function compareSizes(kind: string, write: typeof writeCorpus, usual: number): () => Promise<void> {
+  return async () => {
+    const count = Number(process.env.SUNTO_BENCH_ROWS ?? usual);
+    const tenth = Math.round(count / 10);
+    const [small, large] = [await build(write, tenth), await build(write, count)];
+    report(describeWork(count, kind), `Sunto on ${tenth.toLocaleString("en")}`, large, small, ...large.notes);
+  };
+}
+
+export const scaleCases = {
+  datasets: comparePeers,
+  scale: compareSizes("pairs", writeCorpus, 10 * fanpageRows),
+  "short-pairs": compareSizes("short pairs", writeShortPairs, 20e6),
+  "alike-pairs": compareSizes("pairs with one body", writeAlikePairs, 200_000),
+};

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { listDataFiles } from "../../formats/folders.ts";
-import { readPairs } from "../../formats/pairs.ts";
 import { readTextTable } from "../../formats/texts.ts";
-import { ingest, save, saveFolder, toLines } from "./support.ts";
+import { ingest, ingestFiles, save, saveFolder, toLines } from "./support.ts";
 
 const table = (numbers, summary = "gold") => toLines(numbers.map((n) => ({ text: `article ${n}`, summary })));
 const splitsOf = async (path) => (await ingest(path)).pairs.map(({ split }) => split);
@@ -17,8 +16,8 @@ test("a second table of a held-out split's articles is refused", async () => {
   ]) {
     const folder = saveFolder({ ...data, [name]: content });
     await assert.rejects(ingest(folder), new RegExp(`both be read as the test set, but .*${cause}.*exclude=`));
-    const batches = await Array.fromAsync(readPairs(await listDataFiles(folder, [], [name]), { clean: true }));
-    assert.equal(batches.flatMap(({ pairs }) => pairs).length, 4);
+    await assert.rejects(ingest(folder, { pieceBytes: 30 }), new RegExp(cause));
+    assert.equal((await ingestFiles(await listDataFiles(folder, [], [name]))).pairs.length, 4);
   }
   const unsplit = saveFolder({ "news.jsonl": table([1, 2]), "t5.jsonl": table([1, 2], "mine") });
   await assert.rejects(ingest(unsplit), /news\.jsonl and t5\.jsonl would both be read as data/);

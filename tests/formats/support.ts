@@ -3,7 +3,10 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as Effect from "effect/Effect";
 import { findDataFiles } from "../../formats/folders.ts";
-import { readPairs } from "../../formats/pairs.ts";
+import { inRounds } from "../../engine/graph/rounds.ts";
+import { listReadingRounds } from "../../stages/datasets/ingest/rounds.ts";
+import { ingestion } from "../../stages/datasets/ingest/settings.ts";
+import { runStage } from "../support/rounds.ts";
 import { scratchFolder } from "../support/folders.ts";
 
 export function saveFolder(files) {
@@ -18,12 +21,15 @@ export function saveFolder(files) {
 export const save = (name, content) => join(saveFolder({ [name]: content }), name);
 export const toLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 
+/** `pieceBytes` makes a small file one that is cut, and read by several tasks. */
+export async function ingestFiles(files, { formats = [], name, pieceBytes = undefined, ...settings } = {}) {
+  const stage = { ...ingestion, ...inRounds(listReadingRounds(() => formats, pieceBytes)) };
+  const inputs = { data: { dataset: name, files } };
+  const result = await runStage(stage, inputs, { clean: false, ...settings }, { shards: pieceBytes ? 3 : 1 });
+  return { ...result, unreadDates: result.counts["unread dates"] };
+}
+
 export async function ingest(path, settings = {}) {
-  const files = await Effect.runPromise(findDataFiles(path));
-  const batches = await Array.fromAsync(readPairs(files, { clean: false, ...settings }));
-  return {
-    pairs: batches.flatMap((batch) => batch.pairs),
-    rejected: batches.flatMap((batch) => batch.rejected),
-    unreadDates: batches.reduce((sum, batch) => sum + batch.unreadDates, 0),
-  };
+  const { pairs, rejected, unreadDates } = await ingestFiles(await Effect.runPromise(findDataFiles(path)), settings);
+  return { pairs, rejected, unreadDates };
 }

@@ -7,13 +7,12 @@ import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
 import { listDataFiles } from "../../formats/folders.ts";
 import { pickFormats } from "../../formats/format.ts";
-import { readPairs } from "../../formats/pairs.ts";
 import { readSummaries } from "../../formats/summaries/summaries.ts";
 import { defineFilter } from "../../stages/datasets/filtering.ts";
 import { defineFormat } from "../../stages/datasets/ingest/format.ts";
 import { runProgram } from "../../stages/program.ts";
 import { defineSystem } from "../../stages/systems/system.ts";
-import { save, saveFolder } from "../formats/support.ts";
+import { ingestFiles, save, saveFolder } from "../formats/support.ts";
 import { makePairs } from "../support/news.ts";
 
 let defined = 0;
@@ -112,8 +111,8 @@ test("a format's rows are read beside the built-in ones, and scored", async () =
   ]);
   const folder = saveFolder({ "train.csv": "id,source,target\na,Uno.,1\n", "test.BARS": "b|Due.|2\n" });
   const read = async (path) =>
-    (await Array.fromAsync(readPairs(await listDataFiles(path, formats), { clean: true, formats }))).flatMap(
-      ({ pairs }) => pairs.map(({ id, source, target, split }) => [id, source, target, split]),
+    (await ingestFiles(await listDataFiles(path, formats), { clean: true, formats })).pairs.map(
+      ({ id, source, target, split }) => [id, source, target, split],
     );
   assert.deepEqual(await read(folder), [
     ["b", "Due.", "2", "test"],

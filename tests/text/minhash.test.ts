@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { minhash, NearDuplicates } from "../../text/minhash.ts";
+import { bands, digestSignature, digestWidth, hashBand, mayReach, minhash } from "../../text/minhash.ts";
 import { createRandom } from "../../text/random.ts";
 
 const random = createRandom(1);
@@ -33,19 +33,22 @@ test("case and punctuation do not count, and tiny texts stay apart", () => {
   for (const a of tiny) assert.equal(tiny.filter((b) => agree(a, b) > 0).length, 1);
 });
 
-test("the index finds what a full scan finds", () => {
-  const texts = Array.from({ length: 1500 }, () => drawWords(100));
-  const signatures = texts.map(sign);
-  const index = new NearDuplicates();
-  assert.deepEqual(index.find(signatures[0], 0.8), []);
-  for (const [at, signature] of signatures.entries()) assert.equal(index.add(signature), at);
-  let matched = 0;
-  for (const words of texts.filter((_, at) => at % 5 === 0)) {
-    const query = sign(words.map((word) => (random() < 0.03 ? drawWord() : word)));
-    const all = signatures.map((signature, index) => ({ index, similarity: agree(signature, query) }));
-    const expected = all.filter(({ similarity }) => similarity >= 0.8);
-    assert.deepEqual(index.find(query, 0.8), expected);
-    matched += expected.length;
+test("similar signatures share a band, and their digests never rule them out", () => {
+  const digest = (signature) => {
+    const words = new Int32Array(digestWidth);
+    digestSignature(signature, words);
+    return words;
+  };
+  let [similar, ruledOut] = [0, 0];
+  for (let round = 0; round < 300; round++) {
+    const words = drawWords(100);
+    const [a, b] = [words, words.map((word) => (random() < 0.03 ? drawWord() : word))].map(sign);
+    assert.ok(mayReach(digest(a), 0, digest(b), 0, agree(a, b)));
+    if (!mayReach(digest(a), 0, digest(sign(drawWords(100))), 0, 0.5)) ruledOut++;
+    if (agree(a, b) < 0.8) continue;
+    similar++;
+    assert.ok(Array.from({ length: bands }, (_, band) => hashBand(a, band) === hashBand(b, band)).includes(true));
   }
-  assert.ok(matched > 100 && matched < 300);
+  assert.ok(similar > 100 && similar < 300);
+  assert.equal(ruledOut, 300);
 });

@@ -1,59 +1,45 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import * as Effect from "effect/Effect";
-import * as Stream from "effect/Stream";
 import { audit } from "../../../stages/datasets/audit.ts";
 import { fingerprint } from "../../../stages/datasets/split/fingerprint.ts";
 import { split } from "../../../stages/datasets/split/stage.ts";
 import { createRandom } from "../../../text/random.ts";
 import { needsData } from "../../support/data.ts";
+import { runStage, toTable } from "../../support/rounds.ts";
 import { readRows } from "../../text/corpora.ts";
-
-const toTable = (rows) => {
-  const batches = Stream.make(rows);
-  return { rows: rows.length, batches, select: () => batches, all: Effect.succeed(rows) };
-};
-
-async function runStage(stage, inputs, settings = {}) {
-  const names = Object.keys(stage.outputs);
-  const result = { notes: [], counts: {}, ...Object.fromEntries(names.map((name) => [name, []])) };
-  const writeTo = (name) => ({ write: (rows) => Effect.sync(() => result[name].push(...rows)) });
-  await Effect.runPromise(
-    stage.run({
-      inputs,
-      settings,
-      outputs: Object.fromEntries(names.map((name) => [name, writeTo(name)])),
-      note: (text) => result.notes.push(text),
-      count: (name, amount) => Object.assign(result.counts, { [name]: amount }),
-      progress() {},
-    }),
-  );
-  return result;
-}
 
 const rule = { by: "hash", validation: 0.1, test: 0.1, seed: 0, keepPublished: true, nearDuplicate: 0.8 };
 const toPair = (id, source, split = null) => ({ id, source, target: `Summary of ${id}.`, date: null, split });
 
 /** A row's `to` assigns it a split from which it can be dropped. Its `split` is a published one. */
-async function splitRows(rows, settings = {}) {
-  const pairs = toTable(rows);
-  const fingerprints = toTable((await runStage(fingerprint, { rows: pairs })).fingerprints);
-  const assigned = { given: toTable(rows.flatMap(({ id, to }) => (to ? { pair: id, split: to } : []))) };
-  return { fingerprints, ...(await runStage(split, { pairs, fingerprints, assigned }, { ...rule, ...settings })) };
+async function splitRows(rows, settings = {}, options = { shards: 3 }) {
+  const { fingerprints } = await runStage(fingerprint, { rows: toTable(rows) });
+  const inputs = {
+    pairs: toTable(rows, options.shards),
+    fingerprints: toTable(fingerprints, options.shards),
+    assigned: { given: toTable(rows.flatMap(({ id, to }) => (to ? { pair: id, split: to } : []))) },
+  };
+  return { fingerprints, ...(await runStage(split, inputs, { ...rule, ...settings }, options)) };
 }
 
-function auditRows(own, datasets) {
-  const each = (pick) => Object.fromEntries(Object.entries(datasets).map(([name, dataset]) => [name, pick(dataset)]));
-  const inputs = {
-    test: toTable(own.test),
-    own: own.fingerprints,
-    ownUnfiltered: own.unfiltered ?? own.fingerprints,
-    unfiltered: each(({ unfiltered, fingerprints }) => unfiltered ?? fingerprints),
-    training: each(({ train }) => toTable(train)),
-    validation: each(({ validation }) => toTable(validation)),
-    fingerprints: each(({ fingerprints }) => fingerprints),
-  };
-  return runStage(audit, inputs, { threshold: 0.8 });
+/** As the engine runs it: once with no dataset, and once with each. */
+async function auditRows(own, datasets, shards = 3) {
+  const parts = [];
+  for (const name of [undefined, ...Object.keys(datasets).sort()]) {
+    const pick = (table) => (datasets[name]?.[table] ? { [name]: toTable(datasets[name][table], shards) } : {});
+    const inputs = {
+      test: toTable(own.test, shards),
+      own: toTable(own.fingerprints, shards),
+      ownUnfiltered: toTable(own.unfiltered ?? own.fingerprints, shards),
+      unfiltered: pick("unfiltered"),
+      training: pick("train"),
+      validation: pick("validation"),
+      fingerprints: pick("fingerprints"),
+    };
+    parts.push(await runStage(audit, inputs, { threshold: 0.8, dataset: "own" }, { shards }));
+  }
+  const [leaks, published] = ["leaks", "published"].map((name) => parts.flatMap((part) => part[name]));
+  return { leaks, published, counts: Object.assign({}, ...parts.map(({ counts }) => counts)) };
 }
 
 function writeText(seed, words = 200, first = 0x61) {
@@ -154,12 +140,65 @@ test("published rows that a filter dropped still leak, and the test set's loss i
   const dropped = [toPair("copy", tests[0].source, "train"), toPair("stray", tests[1].source, null), tests[4]];
   const kept = [...tests.slice(0, 4), toPair("other", writeText(9), "train")];
   const own = { ...(await splitRows(kept)), unfiltered: (await splitRows([...kept, ...dropped])).fingerprints };
+  own.unfiltered = own.unfiltered.filter(({ split }) => split !== null);
   const { leaks, published } = await auditRows(own, { own });
   assert.deepEqual(
     leaks.map(({ id, trainingId }) => [id, trainingId]),
     [["t0", "copy"]],
   );
   assert.deepEqual(published, [{ kept: 4, rows: 5 }]);
+});
+
+test("one task and many give the same splits, notes, pinned days and leaks", async () => {
+  const day = (n) => (n % 50 === 7 ? null : `2020-01-${String(1 + (n % 28)).padStart(2, "0")}`);
+  const rows = range(600).map((n) => ({
+    ...toPair(n % 9 === 8 ? `n${n - 5}#2` : `n${n}`, cut(writeText(n % 450, 80), 0, n % 4 === 1 ? 0.6 : 1)),
+    target: `Summary ${n % 3}.`,
+    date: day(n),
+    to: n % 31 === 0 ? "test" : undefined,
+  }));
+  for (const settings of [{}, { by: "date", validationFrom: null, testFrom: null }]) {
+    const [one, many] = await Promise.all([1, 7].map((shards) => splitRows(rows, settings, { shards })));
+    assert.ok(["repeat", "near duplicate"].every((each) => one.rejected.some(({ reason }) => reason === each)));
+    assert.deepEqual({ ...many, shares: [] }, { ...one, shares: [] });
+  }
+  const own = await splitRows(rows, { nearDuplicate: null });
+  const [one, many] = await Promise.all([1, 7].map((shards) => auditRows(own, { own }, shards)));
+  assert.ok(one.leaks.length > 5);
+  assert.deepEqual(many, one);
+});
+
+test("a repeated id follows its first row, and one that only looks so does not", async () => {
+  const rows = range(100).flatMap((n) => [`a${n}`, `a${n}#2`, `b${n}#2`].map((id) => toPair(id, id)));
+  const { test } = await splitRows(rows, { nearDuplicate: null, test: 0.5 });
+  const { test: bare } = await splitRows(
+    range(100).map((n) => toPair(`b${n}`, `${n}`)),
+    { nearDuplicate: null, test: 0.5 },
+  );
+  const numbers = (rows, pattern) => rows.flatMap(({ id }) => pattern.exec(id)?.[1] ?? []);
+  assert.deepEqual(numbers(test, /^a(\d+)#2$/), numbers(test, /^a(\d+)$/));
+  assert.notDeepEqual(numbers(test, /^b(\d+)#2$/), numbers(bare, /^b(\d+)$/));
+});
+
+test("thousands of rows with one body leave no held-out row, and the progress only grows", async () => {
+  const body = writeText(1, 120);
+  const rows = range(3000).map((n) => toPair(`n${n}`, `${body} Codice ${n}.`));
+  const { train, rejected, shares } = await splitRows(rows, {}, { shards: 1 });
+  assert.equal(train.length + rejected.length, 3000);
+  assert.ok(rejected.length > 500 && new Set(shares).size > 5);
+  assert.deepEqual(
+    shares,
+    shares.toSorted((a, b) => a - b),
+  );
+});
+
+test("the fingerprints of other rows are refused", async () => {
+  const rows = range(4).map((n) => toPair(`n${n}`, writeText(n)));
+  const { fingerprints } = await splitRows(rows);
+  for (const wrong of [fingerprints.slice(1), fingerprints.toReversed()]) {
+    const inputs = { pairs: toTable(rows), fingerprints: toTable(wrong), assigned: {} };
+    await assert.rejects(runStage(split, inputs, rule), /fingerprints are not those of its pairs/);
+  }
 });
 
 const readFanpage = () => readRows("italian/fanpage-2020.jsonl").map(({ source }, n) => toPair(`f${n}`, source));
