@@ -1,5 +1,6 @@
 /** Arrow IPC: written in the file format, and read in the file or the stream format, compressed or not. */
 
+import { isAscii } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
 import { zstdDecompressSync } from "node:zlib";
@@ -119,6 +120,10 @@ function createCellReader(arrow: Library, vector: Arrow.Vector, typed: boolean):
       vector.isValid(row) ? read(Number(valueOffsets[row]), Number(valueOffsets[row + 1])) : null;
 
   if (typed) return readBetween((start, end) => children[0].values.slice(start, end));
+  if (arrow.DataType.isUtf8(type) && isAscii(values)) {
+    const bytes = Buffer.from(values.buffer, values.byteOffset, values.length);
+    return readBetween((start, end) => bytes.toString("latin1", start, end));
+  }
   // The library's own decoder would drop a leading U+FEFF and replace broken bytes.
   if (arrow.DataType.isUtf8(type) || arrow.DataType.isLargeUtf8(type)) {
     return readBetween((start, end) => utf8.decode(values.subarray(start, end)));

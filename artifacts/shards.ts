@@ -16,7 +16,7 @@ export interface ShardWriter {
 export const nameShard = (shard: number, format: string): string => `part-${String(shard).padStart(5, "0")}.${format}`;
 
 export const findShard = (id: string, shards: number): number =>
-  shards === 1 ? 0 : hash("sha256", id, "buffer").readUInt32BE(0) % shards;
+  shards === 1 ? 0 : Number.parseInt(hash("sha256", id).slice(0, 8), 16) % shards;
 
 /** Writes the shards with the given numbers. When there are several, they are all of the table's. */
 export const openShards = Effect.fnUntraced(function* (

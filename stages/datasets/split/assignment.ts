@@ -22,7 +22,7 @@ export const SplitRule = Schema.Struct({
 export type SplitRule = typeof SplitRule.Type;
 
 export function assignByHash(id: string, rule: SplitRule): SplitName {
-  const position = hash("sha256", `split ${rule.seed} ${id}`, "buffer").readUInt32BE(0) / 2 ** 32;
+  const position = Number.parseInt(hash("sha256", `split ${rule.seed} ${id}`).slice(0, 8), 16) / 2 ** 32;
   return position < rule.test ? "test" : position < rule.test + rule.validation ? "validation" : "train";
 }
 
