@@ -106,7 +106,7 @@ export const Dataset = Schema.Struct({
   ),
   shards: optional(
     Count.check(Schema.isLessThanOrEqualTo(1024)),
-    "8 by default. More make a small change cheaper, and use more cores",
+    "8 by default, and more for a large table. More make a small change cheaper, and use more cores",
   ),
   filter: overrides("filter", Filter.fields, "dataset"),
   split: overrides("split", Split.fields, "dataset"),
