@@ -33,12 +33,12 @@ async function build(write: typeof writeCorpus, count: number): Promise<Build> {
   const cwd = scratchFolder();
   await write(join(cwd, "news.jsonl"), count);
   const command = "run datasets --data news=news.jsonl --set filter.enabled=true --jobs 2".split(" ");
-  const clock = join(import.meta.dirname, "../sides/task-clock.ts");
+  const clock = import.meta.resolve("../sides/task-clock.ts");
   const [log, started] = [join(cwd, "tasks.jsonl"), performance.now()];
   const child = spawn(
     process.execPath,
-    [...process.execArgv, "--import", clock, join(import.meta.dirname, "../../cli/main.ts"), ...command],
-    { cwd, env: { ...process.env, SUNTO_BENCH_TASKS: log }, stdio: ["ignore", "ignore", "inherit"] },
+    [join(import.meta.dirname, "../../bin/pipeline.js"), ...command],
+    { cwd, env: { ...process.env, NODE_OPTIONS: `--import=${clock}`, SUNTO_BENCH_TASKS: log }, stdio: ["ignore", "ignore", "inherit"] },
   );
   const used = new Map<string, number>();
   let peak = 0;

@@ -2,7 +2,7 @@
 import { stat } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
-import { board, valueExchange } from "../../../artifacts/exchange.ts";
+import { board, type ExchangeReader, valueExchange } from "../../../artifacts/exchange.ts";
 import { findShard } from "../../../artifacts/shards.ts";
 import { listNumbers, once, type Round, type RoundContext, takeShare } from "../../../engine/graph/rounds.ts";
 import type { Counts } from "../../../engine/graph/stage.ts";
@@ -38,14 +38,24 @@ interface Tally {
 
 const portions = board<readonly (Portion & { readonly index: number })[]>("portions");
 const tallies = board<Tally>("tallies");
+/** By the shards that the rows seem to belong to as they are read. */
+const spooled = valueExchange<Row>("spool");
 // What a task has read, in order, for the task of the same number in a later round.
-const [spooled, spooledIds] = [valueExchange<Row>("spool"), valueExchange<string>("spooled-ids")];
+const spooledIds = valueExchange<[id: string, isPair: boolean]>("spooled-ids");
 const spooledOpenings = valueExchange<Opening>("spooled-openings");
 const [claims, openings] = [valueExchange<[id: string, row: number]>("claims"), valueExchange<Opening>("openings")];
 const [newIds, overlaps] = [rowFacts<string>("new-ids"), board<Overlaps>("overlaps")];
+/** By their true shards, where an id or the number of shards has changed since. */
 const routed = valueExchange<Row>("routed");
 
 const measureRow = (row: Row): number => row.id.length + row.source.length + row.target.length;
+
+const isMisplaced = ({ counts, shards }: Context, spool: ExchangeReader<Row[]>): boolean =>
+  counts.renamed > 0 || spool.buckets !== shards;
+
+function* readRows(reader: ExchangeReader<Row[]>, bucket: number): Generator<Row> {
+  for (const rows of reader.read(bucket)) yield* rows;
+}
 
 function findFirstRow(context: Context): number {
   return tallies
@@ -94,15 +104,16 @@ export function listReadingRounds<S extends Settings>(
         const { count, progress } = context;
         const [[listed], { files }, overlap] = [[...portions.read(context)], context.inputs.data, watchFiles(context)];
         const [share, settings] = [takeShare(listed, context), describeReading(context)];
-        const [spool, ids, seen] = [spooled.write(context), spooledIds.write(context), spooledOpenings.write(context)];
+        const spool = spooled.write(context, context.shards);
+        const [ids, seen] = [spooledIds.write(context), spooledOpenings.write(context)];
         const tally: Tally = { rows: 0, unreadDateExample: null, pairsByFile: new Map() };
         for (const [at, { index, ...portion }] of share.entries()) {
           const batches = readPairs(files[index], { ...settings, namesFiles: files.length > 1 }, portion);
           yield* Stream.runForEach(Stream.fromAsyncIterable(batches, toProblem), (batch) =>
             Effect.sync(() => {
               for (const row of batch.rows) {
-                spool.put(0, row, measureRow(row));
-                ids.put(0, row.id, row.id.length);
+                spool.put(findShard(row.id, spool.buckets), row, measureRow(row));
+                ids.put(0, [row.id, !("reason" in row)], row.id.length);
                 count("characters", measureRow(row));
                 if ("reason" in row) count("rejected");
                 else if (overlap.watches(index)) {
@@ -134,7 +145,7 @@ export function listReadingRounds<S extends Settings>(
           const [claiming, opening] = [claims.write(context, buckets), openings.write(context, buckets)];
           let row = findFirstRow(context);
           for (const block of ids.read(0))
-            for (const id of block) claiming.put(findBucket(findStem(id), buckets), [id, row++], id.length);
+            for (const [id] of block) claiming.put(findBucket(findStem(id), buckets), [id, row++], id.length);
           for (const block of seen.read(0))
             for (const each of block) opening.put(findBucket(each.key, buckets), each, 64);
           claiming.close();
@@ -154,7 +165,9 @@ export function listReadingRounds<S extends Settings>(
             for (const block of claimed.read(bucket)) {
               for (const [id, row] of block) {
                 const unique = claim(id);
-                if (unique !== id) renamed.put(row, unique, unique.length);
+                if (unique === id) continue;
+ renamed.put(row, unique, unique.length);
+ context.count("renamed");
               }
             }
             countOverlaps(opened.read(bucket), found);
@@ -171,20 +184,24 @@ export function listReadingRounds<S extends Settings>(
         const all = [...tallies.read(context)];
         if (context.task === 0) concludeReading(context, all);
         using spool = spooled.open(context, context.task);
+        using ids = spooledIds.open(context, context.task);
         using renamed = newIds.open(context);
-        const [writer, first] = [routed.write(context, context.shards), findFirstRow(context)];
+        const writer = isMisplaced(context, spool) ? routed.write(context, context.shards) : undefined;
+        const [shards, first] = [listNumbers(spool.buckets).map((shard) => readRows(spool, shard)), findFirstRow(context)];
         let number = first;
-        for (const block of spool.read(0)) {
+        for (const block of ids.read(0)) {
           const order: { pair: string }[] = [];
-          for (const row of block) {
-            const id = renamed.get(number++) ?? row.id;
-            writer.put(findShard(id, context.shards), id === row.id ? row : { ...row, id }, measureRow(row));
-            if (!("reason" in row)) order.push({ pair: id });
+          for (const [written, isPair] of block) {
+            const id = renamed.get(number++) ?? written;
+            if (isPair) order.push({ pair: id });
+            if (!writer) continue;
+            const row = shards[findShard(written, spool.buckets)].next().value as Row;
+            writer.put(findShard(id, context.shards), id === written ? row : { ...row, id }, measureRow(row));
           }
           yield* context.outputs.order.write(order);
           context.progress((number - first) / all[context.task].rows);
         }
-        writer.close();
+        writer?.close();
       }),
     },
     {
@@ -193,7 +210,8 @@ export function listReadingRounds<S extends Settings>(
       writes: ["pairs", "rejected"],
       run: Effect.fnUntraced(function* (context) {
         const { outputs, counts, tasks } = context;
-        using reader = routed.open(context);
+        using spool = spooled.open(context, 0);
+        using reader = (isMisplaced(context, spool) ? routed : spooled).open(context);
         let done = 0;
         for (const shard of takeShare(listNumbers(reader.buckets), context)) {
           for (const rows of reader.read(shard)) {
