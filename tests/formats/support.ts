@@ -22,7 +22,7 @@ export const save = (name, content) => join(saveFolder({ [name]: content }), nam
 export const toLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 
 /** `pieceBytes` makes a small file one that is cut, and read by several tasks. */
-export async function ingestFiles(files, { formats = [], name, pieceBytes = undefined, ...settings } = {}) {
+export async function ingestFiles(files, { formats = [], name = "NAME", pieceBytes = undefined, ...settings } = {}) {
   const stage = { ...ingestion, ...inRounds(listReadingRounds(() => formats, pieceBytes)) };
   const inputs = { data: { dataset: name, files } };
   const result = await runStage(stage, inputs, { clean: false, ...settings }, { shards: pieceBytes ? 3 : 1 });
