@@ -22,6 +22,8 @@ const runBytes = 2 ** 24;
 /** A run is an index and a block for each bucket. An entry of the index is a block's offset, length and checksum. */
 const entryWidth = 3;
 const entriesPerRead = 256;
+/** A task reads several exchanges at once, and some systems allow a process 1,024 open files. */
+const mostOpen = 128;
 
 /** A file ends with this as JSON, and then its checksum and length. */
 interface Footer {
@@ -65,14 +67,22 @@ export class TaskFile {
 export class TaskFiles {
   readonly #prefix: string;
   readonly #files = new Map<number, number>();
+  #latest = 0;
 
   constructor({ folder }: Turn, name: string) {
     this.#prefix = join(folder, `${name}-`);
   }
 
   #open(task: number): number {
+    const known = this.#files.get(task);
+    if (known !== undefined) return known;
+    if (this.#files.size === mostOpen) {
+      closeSync(this.#files.get(this.#latest) as number);
+      this.#files.delete(this.#latest);
+    }
     try {
-      if (!this.#files.has(task)) this.#files.set(task, openSync(this.pathOf(task), "r"));
+      this.#files.set(task, openSync(this.pathOf(task), "r"));
+      this.#latest = task;
     } catch (error) {
       throw (error as NodeJS.ErrnoException).code === "ENOENT" ? refuseDamaged(this.pathOf(task)) : error;
     }

@@ -21,12 +21,15 @@ export async function writeCorpus(path: string, count: number): Promise<void> {
 }
 
 const drawWord = (random: () => number): string => Math.floor(2e5 * random() ** 2).toString(36);
-const drawWords = (random: () => number, length: number): string => Array.from({ length }, () => drawWord(random)).join(" ");
+const drawWords = (random: () => number, length: number): string =>
+  Array.from({ length }, () => drawWord(random)).join(" ");
 
 async function writeRows(path: string, count: number, makeRow: (number: number) => object): Promise<void> {
   function* writeBlocks(): Generator<string> {
     for (let first = 0; first < count; first += 1000) {
-      const lines = Array.from({ length: Math.min(1000, count - first) }, (_, at) => JSON.stringify(makeRow(first + at)));
+      const lines = Array.from({ length: Math.min(1000, count - first) }, (_, at) =>
+        JSON.stringify(makeRow(first + at)),
+      );
       yield `${lines.join("\n")}\n`;
     }
   }

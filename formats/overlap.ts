@@ -71,13 +71,14 @@ export function watchOverlap(files: readonly DataFile[], flag: string): OverlapC
 /** Adds to `overlaps`. The openings are in the files' order, and hold all that there are with their keys. */
 export function countOverlaps(blocks: Iterable<readonly Opening[]>, overlaps: Overlaps): void {
   const seen = new Map<string, { readonly first: Opening; last: number }>();
-  for (const openings of blocks) for (const opening of openings) {
-    const known = seen.get(opening.key) ?? { first: opening, last: opening.file };
-    // Without a published split, splitting drops a plain repeat.
-    if (known.last !== opening.file && (opening.split !== null || known.first.target !== opening.target)) {
-      const both = `${known.first.file} ${opening.file}`;
-      overlaps.set(both, (overlaps.get(both) ?? 0) + 1);
+  for (const openings of blocks)
+    for (const opening of openings) {
+      const known = seen.get(opening.key) ?? { first: opening, last: opening.file };
+      // Without a published split, splitting drops a plain repeat.
+      if (known.last !== opening.file && (opening.split !== null || known.first.target !== opening.target)) {
+        const both = `${known.first.file} ${opening.file}`;
+        overlaps.set(both, (overlaps.get(both) ?? 0) + 1);
+      }
+      seen.set(opening.key, { ...known, last: opening.file });
     }
-    seen.set(opening.key, { ...known, last: opening.file });
-  }
 }

@@ -20,7 +20,8 @@ const languages = Object.keys(markers) as (keyof typeof markers)[];
 const [rowWidth, noMarker, root] = [64, 0, 64];
 const tree = new Uint16Array(rowWidth * 512);
 /** From 1, for a to z and à to ÿ. Any other character has 0. */
-const numberLetter = (code: number): number => (code >= 97 && code <= 122 ? code - 96 : code >= 0xe0 && code <= 0xff ? code - 0xc5 : 0);
+const numberLetter = (code: number): number =>
+  code >= 97 && code <= 122 ? code - 96 : code >= 0xe0 && code <= 0xff ? code - 0xc5 : 0;
 let lastNode = root;
 for (const [index, name] of languages.entries()) {
   for (const word of markers[name].split(/\s+/)) {

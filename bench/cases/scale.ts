@@ -35,11 +35,11 @@ async function build(write: typeof writeCorpus, count: number): Promise<Build> {
   const command = "run datasets --data news=news.jsonl --set filter.enabled=true --jobs 2".split(" ");
   const clock = import.meta.resolve("../sides/task-clock.ts");
   const [log, started] = [join(cwd, "tasks.jsonl"), performance.now()];
-  const child = spawn(
-    process.execPath,
-    [join(import.meta.dirname, "../../bin/pipeline.js"), ...command],
-    { cwd, env: { ...process.env, NODE_OPTIONS: `--import=${clock}`, SUNTO_BENCH_TASKS: log }, stdio: ["ignore", "ignore", "inherit"] },
-  );
+  const child = spawn(process.execPath, [join(import.meta.dirname, "../../bin/pipeline.js"), ...command], {
+    cwd,
+    env: { ...process.env, NODE_OPTIONS: `--import=${clock}`, SUNTO_BENCH_TASKS: log },
+    stdio: ["ignore", "ignore", "inherit"],
+  });
   const used = new Map<string, number>();
   let peak = 0;
   const timer = setInterval(() => {

@@ -9,7 +9,15 @@ import { PublishedTest } from "../../schemas/choices.ts";
 import { Share } from "../../schemas/numbers.ts";
 import { Fingerprint, Leak, Pair } from "../../schemas/pair.ts";
 import { plural } from "../../text/plural.ts";
-import { dealKeys, learnBoilerplate, matchKeys, openLeaks, type SeenSplit, seenSplits } from "./leaks/search.ts";
+import {
+  dealKeys,
+  learnBoilerplate,
+  matchKeys,
+  openLeaks,
+  type SeenSplit,
+  seenSplits,
+  setNames,
+} from "./leaks/search.ts";
 import { countRows, countShards, inPart, labelJoin, visitRows } from "./numbered.ts";
 
 const ports = {
@@ -34,8 +42,6 @@ const ports = {
 type Ports = typeof ports;
 type AuditRound = Round<Ports["inputs"], Ports["outputs"], Ports["settings"]["Type"]>;
 type AuditContext = RoundContext<Ports["inputs"], Ports["outputs"], Ports["settings"]["Type"]>;
-
-const setNames = { train: "training", validation: "validation" } as const;
 
 /** `kept` is a row that passed the filters, and is in neither seen split. */
 const [tested, seen] = [

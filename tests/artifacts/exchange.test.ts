@@ -21,7 +21,10 @@ test("a bucket's records come in the order of the writers and of their writing, 
     const blocks = [...reader.read(bucket)];
     const found = blocks.flatMap((block) => [...block].filter((_, at) => at % 4 === 3));
     assert.equal(blocks.length, 4);
-    assert.deepEqual(found, Array.from({ length: Math.ceil((2 * each - bucket) / buckets) }, (_, n) => bucket + n * buckets));
+    assert.deepEqual(
+      found,
+      Array.from({ length: Math.ceil((2 * each - bucket) / buckets) }, (_, n) => bucket + n * buckets),
+    );
   }
 });
 
@@ -44,4 +47,19 @@ test("a file that is missing, cut, zeroed or changed in any byte is refused", ()
   }
   rmSync(path);
   assert.throws(read, DamagedResultError);
+});
+
+test("more writers than may be open at once are all read", () => {
+  const [folder, exchange, tasks] = [scratchFolder(), valueExchange("v"), 200];
+  for (let task = 0; task < tasks; task++) {
+    const writer = exchange.write({ folder, task, tasks }, 2);
+    writer.put(task % 2, task);
+    writer.close();
+  }
+  using reader = exchange.open({ folder, task: 0, tasks: 1 });
+  for (const bucket of [0, 1])
+    assert.deepEqual(
+      [...reader.read(bucket)].flat(),
+      Array.from({ length: tasks / 2 }, (_, n) => 2 * n + bucket),
+    );
 });

@@ -2,12 +2,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as Effect from "effect/Effect";
-import { findDataFiles } from "../../formats/folders.ts";
 import { inRounds } from "../../engine/graph/rounds.ts";
+import { findDataFiles } from "../../formats/folders.ts";
 import { listReadingRounds } from "../../stages/datasets/ingest/rounds.ts";
 import { ingestion } from "../../stages/datasets/ingest/settings.ts";
-import { runStage } from "../support/rounds.ts";
 import { scratchFolder } from "../support/folders.ts";
+import { runStage } from "../support/rounds.ts";
 
 export function saveFolder(files) {
   const folder = scratchFolder();

@@ -8,7 +8,8 @@ import { scratchFolder } from "./folders.ts";
 /** The shards follow each other, so the rows' order is the same for any number of them. */
 export function toTable(rows, shards = 1) {
   const batches = Stream.make(rows);
-  const cut = (at) => rows.slice(Math.floor((at * rows.length) / shards), Math.floor(((at + 1) * rows.length) / shards));
+  const cut = (at) =>
+    rows.slice(Math.floor((at * rows.length) / shards), Math.floor(((at + 1) * rows.length) / shards));
   const table = { rows: rows.length, batches, select: () => batches, all: Effect.succeed(rows) };
   return { ...table, shards: shards > 1 ? Array.from({ length: shards }, (_, at) => toTable(cut(at))) : [table] };
 }

@@ -166,8 +166,8 @@ export function listReadingRounds<S extends Settings>(
               for (const [id, row] of block) {
                 const unique = claim(id);
                 if (unique === id) continue;
- renamed.put(row, unique, unique.length);
- context.count("renamed");
+                renamed.put(row, unique, unique.length);
+                context.count("renamed");
               }
             }
             countOverlaps(opened.read(bucket), found);
@@ -187,7 +187,10 @@ export function listReadingRounds<S extends Settings>(
         using ids = spooledIds.open(context, context.task);
         using renamed = newIds.open(context);
         const writer = isMisplaced(context, spool) ? routed.write(context, context.shards) : undefined;
-        const [shards, first] = [listNumbers(spool.buckets).map((shard) => readRows(spool, shard)), findFirstRow(context)];
+        const [shards, first] = [
+          listNumbers(spool.buckets).map((shard) => readRows(spool, shard)),
+          findFirstRow(context),
+        ];
         let number = first;
         for (const block of ids.read(0)) {
           const order: { pair: string }[] = [];

@@ -24,6 +24,7 @@ import { openSketches, type Sketch, writeSketches } from "./sketches.ts";
 
 export const seenSplits = ["train", "validation"] as const;
 export type SeenSplit = (typeof seenSplits)[number];
+export const setNames = { train: "training", validation: "validation" } as const;
 
 /** For each split that is searched, the splits whose rows are sought in it. */
 export type Searches = Readonly<Record<SeenSplit, readonly SplitName[]>>;

@@ -12,7 +12,16 @@ import { defineStage } from "../../../engine/graph/stage.ts";
 import { InputError } from "../../../schemas/errors.ts";
 import { type Pair, type Rejected, type SplitName, splitNames } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
-import { dealKeys, learnBoilerplate, matchKeys, openLeaks, type Searches, seenSplits, skipExcerpts } from "../leaks/search.ts";
+import {
+  dealKeys,
+  learnBoilerplate,
+  matchKeys,
+  openLeaks,
+  type Searches,
+  seenSplits,
+  setNames,
+  skipExcerpts,
+} from "../leaks/search.ts";
 import {
   countBuckets,
   countRows,
@@ -32,8 +41,6 @@ type Drop = Pick<Rejected, "reason" | "detail">;
 const contents = valueExchange<[content: string, rank: string, row: number]>("contents");
 /** The id of the row that stays. */
 const repeats = rowFacts<string>("repeats");
-
-const setNames = { train: "training", validation: "validation" } as const;
 
 /** Summed over the rows, it is the same for two tables with the same ids in the same order. */
 const markRow = (id: string, number: number): number => hashString(id, number) >>> 12;

@@ -11,7 +11,7 @@ import { ingestFiles, save, toLines } from "../../formats/support.ts";
 import { scratchFolder } from "../../support/folders.ts";
 
 const rows = Array.from({ length: 300 }, (_, n) => ({
-  id: [`a${n % 40}`, `a${n % 40}#2`, `b${n}`, ""][n % 7 % 4],
+  id: [`a${n % 40}`, `a${n % 40}#2`, `b${n}`, ""][(n % 7) % 4],
   text: n % 23 === 0 ? "" : `Così è l'articolo ${n % 250}.`,
   summary: "Sì.",
   date: n % 100 === 60 ? "ieri" : "2020-01-02",
@@ -59,21 +59,35 @@ test("a later piece names a fault's line in the file, and knows the columns of t
 test("ids with one stem get the names that a register of all ids would give", () => {
   const id = fc.array(fc.constantFrom("#2", "#3", "#1", "#02", "#", "#10", "a"), { maxLength: 3 });
   fc.assert(
-    fc.property(fc.array(id.map((parts) => `a${parts.join("")}`), { maxLength: 200, size: "max" }), (ids) => {
-      const [taken, registers] = [new Set(), new Map()];
-      for (const each of ids) {
-        let unique = each;
-        for (let count = 2; taken.has(unique); count++) unique = `${each}#${count}`;
-        taken.add(unique);
-        if (!registers.has(findStem(each))) registers.set(findStem(each), createIdRegister());
-        assert.equal(registers.get(findStem(each))(each), unique);
-      }
-    }),
+    fc.property(
+      fc.array(
+        id.map((parts) => `a${parts.join("")}`),
+        { maxLength: 200, size: "max" },
+      ),
+      (ids) => {
+        const [taken, registers] = [new Set(), new Map()];
+        for (const each of ids) {
+          let unique = each;
+          for (let count = 2; taken.has(unique); count++) unique = `${each}#${count}`;
+          taken.add(unique);
+          if (!registers.has(findStem(each))) registers.set(findStem(each), createIdRegister());
+          assert.equal(registers.get(findStem(each))(each), unique);
+        }
+      },
+    ),
   );
 });
 
 test("the shards double with the rows or the text, from 8 to 1,024", () => {
-  const sizes = [[0, 0], [843_080, 1.7e9], [2 ** 21 + 1, 1e8], [1e6, 5e9], [20e6, 1e9], [1e8, 2e11], [1e9, 1e13]];
+  const sizes = [
+    [0, 0],
+    [843_080, 1.7e9],
+    [2 ** 21 + 1, 1e8],
+    [1e6, 5e9],
+    [20e6, 1e9],
+    [1e8, 2e11],
+    [1e9, 1e13],
+  ];
   assert.deepEqual(
     sizes.map(([rows, characters]) => fitShards({ rows, characters })),
     [8, 8, 16, 32, 128, 1024, 1024],

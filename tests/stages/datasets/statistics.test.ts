@@ -12,7 +12,10 @@ test("one task and many count the same, of the kept rows alone, with more words 
     topic: n % 3 ? `topic ${n % 5}` : null,
   }));
   const measures = rows.map(({ id }, n) => ({ id, ...measurePair("Uno due.", rows[n].target, "it") }));
-  const [kept, dropped] = [rows.slice(0, 360), rows.slice(360).map((row, n) => ({ ...row, reason: `r${n % 2}`, detail: "" }))];
+  const [kept, dropped] = [
+    rows.slice(0, 360),
+    rows.slice(360).map((row, n) => ({ ...row, reason: `r${n % 2}`, detail: "" })),
+  ];
   const [one, many] = await Promise.all(
     [1, 5].map(async (shards) => {
       const [train, validation, test] = [0, 1, 2].map((at) => toTable(kept.slice(120 * at, 120 * at + 120), shards));
@@ -26,7 +29,10 @@ test("one task and many count the same, of the kept rows alone, with more words 
   for (const { summary, drops, dropExamples } of [one, many]) {
     const { sourceVocabulary, targetVocabulary, targetWords } = summary[0];
     assert.deepEqual([sourceVocabulary, targetVocabulary, targetWords], [vocabulary, 361, 3.5]);
-    assert.deepEqual(drops, [{ name: "r0", rows: 20 }, { name: "r1", rows: 20 }]);
+    assert.deepEqual(drops, [
+      { name: "r0", rows: 20 },
+      { name: "r1", rows: 20 },
+    ]);
     assert.equal(dropExamples.map(({ id }) => id).join(), "n360,n361,n362,n363,n364,n365");
   }
   assert.deepEqual([many.topics, many.distributions], [one.topics, one.distributions]);
