@@ -1,7 +1,7 @@
 /** The built-in formats. */
 import { type Format, matchesName, type OpenFile } from "./format.ts";
 import { readColumnar } from "./readers/columnar.ts";
-import { readCsv } from "./readers/csv.ts";
+import { csvDelimiters, readCsv } from "./readers/csv.ts";
 import { readDuc } from "./readers/duc.ts";
 import { readJson } from "./readers/json.ts";
 import { isMlsumTable, mlsumName, readMlsumTable } from "./readers/mlsum.ts";
@@ -29,7 +29,7 @@ export const formats: readonly Format[] = [
   },
   { name: "jsonl", endings: gzippedToo(".jsonl", ".ndjson"), read: readValues },
   { name: "json", endings: gzippedToo(".json"), read: readValues },
-  { name: "csv", endings: gzippedToo(".csv"), read: (file) => readCsv(file, file.options, [",", ";", "\t", "|"]) },
+  { name: "csv", endings: gzippedToo(".csv"), read: (file) => readCsv(file, file.options, csvDelimiters) },
   {
     name: "tsv",
     endings: gzippedToo(".tsv"),

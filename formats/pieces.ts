@@ -1,4 +1,4 @@
-/** Cuts a large JSON Lines or Parquet file into pieces that can be read apart. Any other file is one piece. */
+/** Cuts a large JSON Lines, CSV or Parquet file into pieces that can be read apart. Any other file is one piece. */
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { listRowGroups } from "../artifacts/parquet.ts";
@@ -6,15 +6,55 @@ import { chooseFormat } from "./catalogue.ts";
 import { createDecoder } from "./decoding.ts";
 import type { DataFile, Piece } from "./files.ts";
 import { openFile, type ReadOptions } from "./format.ts";
+import { csvDelimiters, readHeader } from "./readers/csv.ts";
 
-const [lineFeed, carriageReturn, opening, closing] = Buffer.from("\n\r{}");
+const [lineFeed, carriageReturn, opening, closing, quote] = Buffer.from('\n\r{}"');
+
+/**
+ * Shown each chunk of a file in turn, it gives a test of whether a row surely ends at a line feed. That is called for
+ * each line feed in order, with the number of its line, and last for the chunk's length.
+ */
+type RowEnds = (chunk: Buffer) => (at: number, line: number) => boolean;
 
 /** A line may end inside an object, but never between a closing brace and an opening one. */
-async function cutLines(path: string, size: number, pieceBytes: number): Promise<Piece[]> {
+function findJsonEnds(): RowEnds {
+  let isOfObjects: boolean | undefined;
+  return (chunk) => {
+    isOfObjects ??= /^\s*\{/.test(chunk.toString("utf8", 0, 1024));
+    return (at) =>
+      isOfObjects === true &&
+      chunk[at - (chunk[at - 1] === carriageReturn ? 2 : 1)] === closing &&
+      chunk[at + 1] === opening;
+  };
+}
+
+/** A row ends outside quotes. Once a quote has opened inside a cell, only the parser can tell where that is. */
+function findCsvEnds(delimiter: number, headerLine: number): RowEnds {
+  let [isSure, isQuoted, last] = [true, false, undefined as number | undefined];
+  return (chunk) => {
+    const start = last === undefined && chunk.toString("utf8", 0, 3) === "\ufeff" ? 3 : 0;
+    const before = last ?? lineFeed;
+    let next = chunk.indexOf(quote);
+    last = chunk[chunk.length - 1];
+    return (at, line) => {
+      for (; next >= 0 && next < at; next = chunk.indexOf(quote, next + 1)) {
+        isSure &&=
+          isQuoted || [delimiter, lineFeed, carriageReturn, quote].includes(next > start ? chunk[next - 1] : before);
+        isQuoted = !isQuoted;
+      }
+      // The lines up to the header are read one by one.
+      if (line <= headerLine && isQuoted && at < chunk.length) isSure = false;
+      // A decoder would drop a U+FEFF from the start of a piece.
+      return isSure && !isQuoted && line > headerLine && chunk[at + 1] < 0xef;
+    };
+  };
+}
+
+async function cutLines(path: string, size: number, pieceBytes: number, rowEnds: RowEnds): Promise<Piece[]> {
   const starts = [{ start: 0, first: 1 }];
   let [offset, line, previous] = [0, 1, 0];
   for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 22 }) as AsyncIterable<Buffer>) {
-    if (offset === 0 && !/^\s*\{/.test(chunk.toString("utf8", 0, 1024))) return [];
+    const endsRow = rowEnds(chunk);
     // A carriage return ends a line too, unless a line feed follows it.
     if (previous === carriageReturn && chunk[0] !== lineFeed) line++;
     let nextReturn = chunk.indexOf(carriageReturn);
@@ -24,13 +64,12 @@ async function cutLines(path: string, size: number, pieceBytes: number): Promise
     };
     for (let at = chunk.indexOf(lineFeed); at >= 0; at = chunk.indexOf(lineFeed, at + 1)) {
       countReturns(at);
-      line++;
-      const last = chunk[at - 1] === carriageReturn ? chunk[at - 2] : chunk[at - 1];
       const start = offset + at + 1;
-      if (start - starts[starts.length - 1].start >= pieceBytes && last === closing && chunk[at + 1] === opening)
+      if (endsRow(at, line++) && start - starts[starts.length - 1].start >= pieceBytes)
         starts.push({ start, first: line });
     }
     countReturns(chunk.length - 1);
+    endsRow(chunk.length, line);
     [offset, previous] = [offset + chunk.length, chunk[chunk.length - 1]];
   }
   return starts.map((piece, at) => ({ ...piece, end: starts[at + 1]?.start ?? size }));
@@ -58,5 +97,9 @@ export async function cutFile(file: DataFile, options: ReadOptions, pieceBytes: 
   // A file that is no Parquet is refused by its reader.
   if (format.name === "parquet") return cutRowGroups(file.path, pieceBytes).catch(() => []);
   const isPlain = !/\.gz$/i.test(file.name) && createDecoder(options.encoding).encoding === "utf-8";
-  return format.name === "jsonl" && isPlain ? cutLines(file.path, size, pieceBytes) : [];
+  if (isPlain && format.name === "jsonl") return cutLines(file.path, size, pieceBytes, findJsonEnds());
+  const header = isPlain && format.name === "csv" ? await readHeader(file, options, csvDelimiters) : undefined;
+  // Whether cells between tabs are quoted is for the whole file to show.
+  if (!header || !/^[,;|]$/.test(header.delimiter)) return [];
+  return cutLines(file.path, size, pieceBytes, findCsvEnds(header.delimiter.charCodeAt(0), header.line));
 }

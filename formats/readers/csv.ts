@@ -11,42 +11,81 @@ import { isQuoted, type Quoting } from "./tsv.ts";
 
 type Header = { readonly line: number; readonly offset: number; readonly delimiter: string; readonly cells: string[] };
 
+export const csvDelimiters = [",", ";", "\t", "|"];
+
 const headerLines = 30;
 const strayQuote = "a quote is not closed, or stands alone in a quoted cell";
 const quoteRemedy = 'Put the cell in double quotes, and double each quote inside it ("").';
 
-export async function* readCsv(
-  file: DataFile,
-  options: Decoding & Quoting & { readonly wanted?: readonly string[] },
-  delimiters: readonly string[],
-): AsyncGenerator<FileRecord[]> {
-  const { wanted } = options;
-  const { CsvError, parse } = await import("csv-parse");
-  await using chunks = readText(file, options);
+type CsvOptions = Decoding & Quoting & { readonly wanted?: readonly string[] };
+
+async function readOpening(chunks: AsyncIterator<string>): Promise<string> {
   let opening = "";
   while (opening.length < 2 ** 16) {
     const next = await chunks.next();
     if (next.done) break;
     opening += next.value;
   }
-  const header = await findHeader(opening, delimiters, wanted);
+  return opening;
+}
+
+export async function readHeader(
+  file: DataFile,
+  options: CsvOptions,
+  delimiters: readonly string[],
+): Promise<Header | undefined> {
+  await using chunks = readText(file, options);
+  return await findHeader(await readOpening(chunks), delimiters, options.wanted);
+}
+
+export async function* readCsv(
+  file: DataFile,
+  options: CsvOptions,
+  delimiters: readonly string[],
+): AsyncGenerator<FileRecord[]> {
+  const later = file.piece?.start ? file.piece : undefined;
+  await using chunks = readText(later ? { ...file, piece: undefined } : file, options);
+  const opening = await readOpening(chunks);
+  const header = await findHeader(opening, delimiters, options.wanted);
   if (!header) return;
 
   const quoted = header.delimiter !== "\t" || (await isQuoted(file, header, options));
-  const toRecord = createRowReader(file, header, wanted);
+  const dialect = { delimiter: header.delimiter, quoted, toRecord: createRowReader(file, header, options.wanted) };
+  const rows = parseRows(file, dialect, header.line, opening.slice(header.offset), chunks);
+  if (!later) return yield* rows;
+  // The file's first row shows how many cells a row may have.
+  for await (const records of rows) if (records.length > 0) break;
+  yield* parseRows(file, dialect, later.first - 1, "", readText(file, options));
+}
+
+interface Dialect {
+  readonly delimiter: string;
+  readonly quoted: boolean;
+  readonly toRecord: ReturnType<typeof createRowReader>;
+}
+
+/** The text is `opening` and then `chunks`, and has `linesBefore` before it in its file. */
+async function* parseRows(
+  file: DataFile,
+  { delimiter, quoted, toRecord }: Dialect,
+  linesBefore: number,
+  opening: string,
+  chunks: AsyncIterable<string>,
+): AsyncGenerator<FileRecord[]> {
+  const { CsvError, parse } = await import("csv-parse");
   const records: FileRecord[] = [];
-  let lastLine = header.line;
+  let lastLine = linesBefore;
   let blanks = 0;
   const nameNextLine = (): string => `line ${lastLine + 1 + parser.info.empty_lines - blanks}`;
   const parser = parse({
-    ...chooseOptions(header.delimiter),
+    ...chooseOptions(delimiter),
     quote: quoted,
     raw: true,
     on_record: (found: unknown, { lines, empty_lines }) => {
       const { record: cells, raw } = found as { record: string[]; raw: string };
       const record = toRecord(quoted ? cells : cells.map(unquote), raw, nameNextLine());
       if (record) records.push(record);
-      [lastLine, blanks] = [header.line + lines, empty_lines];
+      [lastLine, blanks] = [linesBefore + lines, empty_lines];
       return null;
     },
   }).on("error", () => {});
@@ -63,7 +102,7 @@ export async function* readCsv(
     const cause = causes[error.code] ?? strayQuote;
     throw refuse(file, nameNextLine(), `${cause}. ${quoteRemedy}`);
   }
-  yield await feed(opening.slice(header.offset));
+  yield await feed(opening);
   for await (const text of chunks) yield await feed(text);
   yield await feed();
 }

@@ -39,6 +39,19 @@ test("JSON Lines are cut between rows, however their lines end", async () => {
   assert.equal(await compare(save("news.jsonl", `[${toLines(rows)}]`.replaceAll("}\n{", "},\n{")), 2000), 1);
 });
 
+test("CSV is cut outside its quotes, and no further than a quote inside a cell", async () => {
+  const quote = (text) => `"${text.replaceAll('"', '""')}"`;
+  const toLine = ({ id, text, summary, date }, n) =>
+    [id, n % 3 && text ? quote(`${text}\n"a";\n\nb`) : text, summary, date].join(";") + (n % 50 === 0 ? ";\n" : "");
+  const table = `"id";text;summary;date\n${rows.map(toLine).join("\n")}\n`;
+  for (const text of [table, `\ufeff${table.replaceAll("\n", "\r\n")}`, `A title\n\n${table}${table}`])
+    assert.ok((await compare(save("news.csv", text), 1000)) > 5);
+  assert.equal(await compare(save("news.csv", table.replace("articolo 3.", 'articolo di 3".')), 1000), 1);
+  const broken = await listDataFiles(save("news.csv", `${table}a;b\n`));
+  const place = new RegExp(`line ${table.split("\n").length}: the row has 2 cells`);
+  for (const pieceBytes of [undefined, 1000]) await assert.rejects(ingestFiles(broken, { pieceBytes }), place);
+});
+
 test("Parquet is cut between row groups", async () => {
   const path = join(scratchFolder(), "news.parquet");
   const columns = Object.keys(rows[0]).map((name) => ({ name, type: "string", nullable: false }));
