@@ -114,9 +114,7 @@ interface Chosen {
 
 const chooseModel = ({ model }: Chosen, language: string | undefined): string =>
   model ??
-  (language === "en"
-    ? "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    : "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli");
+  (language === "en" ? "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli" : "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli");
 
 export const faithfulnessMetric: FileMetric<Chosen> = {
   kind: "metric",

@@ -38,7 +38,9 @@ test("a selector drops from each of thousands of paragraphs, and only from insid
 
 test("a pair too large for an oracle, or texts too large to score, are refused by name", async () => {
   const project = createProject({
-    "news.jsonl": toLines([{ id: "list", source: "uno\n".repeat(60_000), target: "due ".repeat(24_000), split: "test" }]),
+    "news.jsonl": toLines([
+      { id: "list", source: "uno\n".repeat(60_000), target: "due ".repeat(24_000), split: "test" },
+    ]),
     "long.txt": "uno ".repeat(200_000),
     "same.txt": "due ".repeat(200_000),
     "huge.txt": "uno ".repeat(1_300_000),
@@ -48,5 +50,8 @@ test("a pair too large for an oracle, or texts too large to score, are refused b
     /The pair list is too large for an oracle: its 60,000 sentences times/,
   );
   await project.refuse("score --predictions long.txt --references same.txt", /same\.txt, line 1: its characters times/);
-  await project.refuse("score --predictions huge.txt --references same.txt", /huge\.txt, line 1: a text has over 5,000/);
+  await project.refuse(
+    "score --predictions huge.txt --references same.txt",
+    /huge\.txt, line 1: a text has over 5,000/,
+  );
 });
