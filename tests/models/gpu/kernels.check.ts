@@ -12,7 +12,7 @@ import { loadRuntime } from "../../../models/tensor/runtime.ts";
 import { DType } from "../../../models/tensor/tensor.ts";
 import { readMessage as readWithWire } from "../../../models/tokenizers/sentencepiece.ts";
 import { needsPython, python } from "../../support/python.ts";
-import { recordModels } from "./recording.ts";
+import { recordLanguageModels, recordModels } from "./recording.ts";
 
 const dumpRegistries = `
 import ctypes, json, sys
@@ -81,6 +81,7 @@ test("every op of every model's steps has a GPU kernel for its types", needsPyth
   };
   for (const call of [...Object.values(training), ...Object.values(decoding)].flatMap(({ ops }) => ops))
     placed.set(...place(call));
+  for (const call of await recordLanguageModels()) placed.set(...place(call));
   t.diagnostic(`${placed.size} pairs of op and types`);
   assert.deepEqual(
     [...placed].flatMap(([name, onGpu]) => (onGpu ? [] : name)),

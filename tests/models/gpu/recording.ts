@@ -1,5 +1,6 @@
 /** What a training step and a decoding step of each model ask of the device. */
 import * as Effect from "effect/Effect";
+import { readCausalInfo } from "../../../models/pretrained/causal.ts";
 import { searchWords } from "../../../models/rewriting/copy-search.ts";
 import { trainCopier } from "../../../models/rewriting/copy-training.ts";
 import { createEncoder } from "../../../models/rewriting/encoder-folder.ts";
@@ -11,9 +12,12 @@ import { reinforce } from "../../../models/rewriting/reinforcement.ts";
 import { functions } from "../../../models/tensor/graph.ts";
 import { loadRuntime } from "../../../models/tensor/runtime.ts";
 import { countElements, DType } from "../../../models/tensor/tensor.ts";
+import { fineTuneCausal } from "../../../models/training/causal.ts";
 import { fineTune } from "../../../models/training/fine-tuning.ts";
 import { scratchFolder } from "../../support/folders.ts";
 import { writeArticles } from "../articles.ts";
+import { ask, instruction, openDecoderPeer } from "../decoders/support.ts";
+import { ask as askEncoderPeer, withEntailer } from "../encoders/support.ts";
 import { ARGUMENTS, createTiny, encodePairs, planTraining, run, summarize } from "../support.ts";
 
 /** The ops of a function, each with its types. */
@@ -176,4 +180,51 @@ export async function recordModels() {
     searchWords(readWeights(copierFile(output)), [Int32Array.of(5, 13, 7)], { beams: 3, diversity: 1 }, DECODING_STEPS),
   );
   return { training, decoding };
+}
+
+/** The ops of decoders, of LoRA, of sampling and of the entailment models. transformers makes the models. */
+export async function recordLanguageModels() {
+  const [pairs, peer, ops] = [writeArticles(4, 1), openDecoderPeer(), []];
+  const watch = async (work) => ops.push(...(await record(work))[0].ops);
+  const corpus = pairs.map(({ source }) => source);
+  const questions = corpus.map((source, at) => ({ instruction, source: source.slice(0, 40 * (at + 1)) }));
+  const args = { batchSize: 2, maxSteps: 2, dropout: 0.1 };
+  const lora = { rank: 2, dropout: 0.1 };
+  const examples = [3, 9, 300, 600].map((length) => ({
+    source: new Int32Array(length).fill(7),
+    target: Int32Array.of(8, 9),
+  }));
+  const decoders = {
+    llama: { config: { attention_bias: true, mlp_bias: true } },
+    qwen3: { config: { head_dim: 12 }, dtype: "bfloat16" },
+    gemma3_text: { config: { head_dim: 10, sliding_window: 6, sliding_window_pattern: 3 } },
+  };
+  try {
+    for (const [family, options] of Object.entries(decoders)) {
+      const folder = scratchFolder();
+      await peer.ask("make", { folder, family, texts: corpus, ...options });
+      const info = await run(readCausalInfo(folder));
+      for (const change of [{}, { lora }, { lora, precision: "bf16" }])
+        await watch(() => run(fineTuneCausal(info, planTraining(folder, examples, { ...args, ...change }))));
+      for (const search of [{ repetitionPenalty: 1.2 }, { beams: 3 }, { temperature: 0.7, topK: 9, topP: 0.9 }])
+        await watch(() => ask(folder, questions, { generation: { maxTokens: DECODING_STEPS, ...search }, seed: 1 }));
+    }
+  } finally {
+    peer.close();
+  }
+
+  const t5 = await createTiny();
+  const encoded = await encodePairs(t5, pairs);
+  await watch(() => run(fineTune(planTraining(t5, encoded, { ...args, lora }))));
+
+  const distances = { relative_attention: true, pos_att_type: ["p2c", "c2p"], position_buckets: 16 };
+  const classifiers = Object.entries({
+    roberta: { type_vocab_size: 1 },
+    "deberta-v2": { ...distances, pooler_hidden_size: 16, conv_kernel_size: 3 },
+    bart: {},
+  }).map(([family, config]) => ({ folder: scratchFolder(), family, whole: true, config, corpus }));
+  askEncoderPeer(...classifiers.map((each) => ["create", each]));
+  const inferences = questions.map(({ source }) => [source, "Sì."]);
+  for (const { folder } of classifiers) await watch(() => withEntailer(folder, ({ entail }) => entail(inferences)));
+  return ops;
 }
