@@ -12,13 +12,17 @@ const weigh = (text: string, runs: RegExp): number => Buffer.byteLength(text.mat
 export const isNonLatin = (text: string): boolean =>
   beyondLatin.test(text) && 4 * weigh(text, otherLetters) > weigh(text, letters);
 
-// The dictionary follows the script, whatever the locale; naming one keeps the machine's own out.
-const segmenter = new Intl.Segmenter("en", { granularity: "word" });
 const byCharacter = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu;
 // Each step of the segmenter's iterator costs the length of its input, so a run is bounded.
 const byDictionary = /[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]{1,1024}/gu;
 
-const segment = (run: string): string => ` ${Array.from(segmenter.segment(run), (word) => word.segment).join(" ")} `;
+let segmenter: Intl.Segmenter | undefined;
+
+function segment(run: string): string {
+  // The dictionary follows the script, whatever the locale; naming one keeps the machine's own out.
+  segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
+  return ` ${Array.from(segmenter.segment(run), (word) => word.segment).join(" ")} `;
+}
 
 /** Sets apart each word of Thai, Lao, Khmer and Burmese, and each character of Chinese and Japanese. */
 export const spaceWords = (text: string): string =>
