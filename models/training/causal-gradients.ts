@@ -1,6 +1,6 @@
 /**
  * A decoder's loss on its answers, and its gradients. Each block is one call on the way in and one on the way back, and
- * the second recomputes what the first did not keep. So memory holds one block's activations, and not the model's.
+ * the second recomputes what the first had no room to keep.
  */
 import * as Record from "effect/Record";
 import { mix } from "../../text/random.ts";
