@@ -9,7 +9,7 @@ import { formatJson, readJson } from "../../models/pretrained/files.ts";
 import { exportModelFile } from "../../models/pretrained/save.ts";
 import { saveMerged } from "../../models/pretrained/weights.ts";
 import type { Problem } from "../../schemas/errors.ts";
-import { claimFolder } from "./folder.ts";
+import { claimFolder, readLedger } from "./folder.ts";
 
 /** What writes each file of an export, by its name. */
 type Files = ReadonlyMap<string, (path: string) => Promise<unknown>>;
@@ -20,8 +20,21 @@ const isWeights = (name: string): boolean => !isAdapter(name) && /\.(safetensors
 const copies = (folder: string, names: readonly string[], rename = (name: string): string => name): Files =>
   new Map(names.map((name) => [rename(name), (path: string) => exportModelFile(folder, name, path)]));
 
+/** What transformers or PEFT would read as a part of the model. */
+const MODEL_FILE =
+  /^base\/|^[^/]*(config|tokenizer|_tokens(_map)?|vocab|merges|chat_template|\.index)\.(json|txt|jinja)$|^[^/]*\.(safetensors|bin|model|spm)$/;
+
+/** No file of an earlier model may stay beside a new one: its adapter, for one, would be applied to it. */
+const listRivals = (to: string): Effect.Effect<string[], Problem> =>
+  Effect.map(readLedger(to), (ledger) => [
+    ...Object.keys(ledger).filter((name) => MODEL_FILE.test(name)),
+    ...[ADAPTER_CONFIG, "model.safetensors", "pytorch_model.bin"],
+  ]);
+
 const writeFiles = Effect.fnUntraced(function* (to: string, files: Files) {
-  const write = yield* claimFolder(to, [...files.keys()]);
+  const names = [...files.keys()];
+  const rivals = names.some((name) => isAdapter(name) || isWeights(name)) ? yield* listRivals(to) : [];
+  const write = yield* claimFolder(to, [...new Set([...names, ...rivals])]);
   for (const [name, make] of files)
     yield* write(name, (path) => mkdir(dirname(path), { recursive: true }).then(() => make(path)));
 });

@@ -1,6 +1,6 @@
 /** Decoders as rows of the tables, prompted and after LoRA, and their adapters outside a run. */
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { globSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { openPins } from "../../engine/cache/pins.ts";
@@ -60,6 +60,13 @@ test("a decoder is prompted and tuned in one run, and its export writes the same
   assert.ok(history.at(-1).trainLoss < history[1].trainLoss - 1);
   assert.match(trace, /prompt +"Riassumi: \{source\}" for 4 rows/);
   assert.ok(!readdirSync(join(project.folder, "merged")).includes("adapter_config.json"));
+
+  const listFiles = (folder) => globSync("**/*.*", { cwd: join(project.folder, folder) }).sort();
+  const [whole, adapter] = ["merged", "adapter"].map(listFiles);
+  await project.succeed("export train:tuned:news --to adapter --merge");
+  assert.deepEqual(listFiles("adapter"), whole);
+  await project.succeed("export train:tuned:news --to adapter");
+  assert.deepEqual(listFiles("adapter"), adapter);
 
   renameSync(join(project.folder, "adapter"), join(project.folder, "moved"));
   const written = await project.succeed("summarize test.jsonl --model moved --json");
