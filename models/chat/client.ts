@@ -133,6 +133,8 @@ export const openClient = Effect.fnUntraced(function* (
     const completion = status < 300 ? Option.getOrUndefined(decodeCompletion(text)) : undefined;
     if (completion) {
       const [{ model, usage }, { message, finish_reason = null }] = [completion, completion.choices[0]];
+      if (finish_reason === "abort")
+        return Effect.fail(new TransientError({ message: "The server aborted its answer" }));
       return Effect.succeed({
         content: redact(message.content ?? "").toWellFormed(),
         finish: message.refusal ? "content_filter" : finish_reason && quote(finish_reason),

@@ -96,4 +96,4 @@ export function dropThinking(text: string): string {
 }
 
 export const judgeEnding = (text: string, isCut: boolean): Answer["ending"] =>
-  text === "" ? "empty" : isCut ? "cut" : "whole";
+  isCut ? "cut" : text === "" ? "empty" : "whole";

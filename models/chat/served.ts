@@ -129,7 +129,7 @@ export function readReplies(questions: readonly Question[], replies: readonly Ke
     const text = isRefused ? "" : dropThinking(content);
     return {
       text,
-      ending: isRefused ? "refused" : judgeEnding(text, finish === "length" || finish === "abort"),
+      ending: isRefused ? "refused" : judgeEnding(text, finish === "length"),
       tokens,
       model: model ?? undefined,
       isSourceCut: isShortened || silent[at],

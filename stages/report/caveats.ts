@@ -65,7 +65,7 @@ function describeMissing(systems: readonly System[], flaw: "empty" | "refused"):
   const phrases = systems.flatMap(({ name, predictions, [flaw]: count }) =>
     count ? `${whole(count)} of ${whole(predictions.size)} (${name})` : [],
   );
-  return phrases.length > 0 ? [`Outputs ${flaw}, which score 0: ${[...new Set(phrases)].join(", ")}.`] : [];
+  return phrases.length > 0 ? [`Outputs ${flaw}, which score worst: ${[...new Set(phrases)].join(", ")}.`] : [];
 }
 
 function describeUnwritable(systems: readonly System[]): string[] {

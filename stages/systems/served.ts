@@ -94,7 +94,7 @@ export const predictServed = defineStage({
         pairs: pairs.length,
         inputsCut: answers.filter(({ isSourceCut }) => isSourceCut).length,
         outputsCut: countEnding("cut"),
-        empty: countEnding("empty"),
+        empty: answers.filter(({ text, ending }) => text === "" && ending !== "refused").length,
         refused: countEnding("refused"),
         inputLimit: null,
         outputLimit: settings.maxTokens ?? ANSWER_TOKENS,

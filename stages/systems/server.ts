@@ -4,6 +4,7 @@ import type * as Scope from "effect/Scope";
 import { hashValue } from "../../artifacts/hashes.ts";
 import { createHttpClient, describeFailure } from "../../artifacts/network/client.ts";
 import { hideProxyPasswords } from "../../artifacts/network/proxies.ts";
+import { keyOfItem } from "../../engine/cache/memo.ts";
 import type { Source } from "../../engine/graph/pipeline.ts";
 import { files } from "../../engine/graph/ports.ts";
 import { SharedMemos } from "../../engine/graph/services.ts";
@@ -108,9 +109,14 @@ export const askServer = Effect.fnUntraced(function* (
     const onWait = (seconds: number): void => report(`asking again in ${Math.ceil(seconds)} s`);
     // After a failure nothing more is sent, but what is under way has been paid for, and is kept.
     let failure: Problem | undefined;
+    // A reply need share no word with its article, and `forget` must still find it.
+    const request = (question: Question) =>
+      Effect.map(requestReply(send, server, generation, question, onWait), (reply) => [
+        { ...reply, id: question.id, about: keyOfItem(question.source) },
+      ]);
     const ask = ([item, question]: readonly [string, Question]) =>
       Effect.match(
-        memo.answer([item], () => Effect.all([requestReply(send, server, generation, question, onWait)])),
+        memo.answer([item], () => request(question)),
         {
           onSuccess: ([reply]) => {
             fresh.set(item, reply);

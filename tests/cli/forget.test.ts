@@ -6,9 +6,11 @@ import { gunzipSync } from "node:zlib";
 import { readTableFile } from "../../artifacts/tables.ts";
 import { keyOfItem } from "../../engine/cache/memo.ts";
 import { splitText } from "../../text/passages.ts";
+import { createTiny } from "../models/support.ts";
 import { unpackStore } from "../releases/golden.ts";
 import { serve } from "../stages/web/crawl/site.ts";
 import { createProject, withStatus } from "../support/cli.ts";
+import { makePairs, toJsonLines } from "../support/news.ts";
 
 /** Each file of the store as text, unpacked. */
 async function readStore({ folder }) {
@@ -106,4 +108,29 @@ test("forget lists the models that learnt from an article, and takes its tokens 
       );
   }
   await project.succeed("export train:tiny-t5:ventaglio --to model");
+});
+
+test("a row whose id is no address loses its tokens too, and another dataset's row of that id stays", async () => {
+  const list = (first) =>
+    makePairs(6, first).map((pair, at) => ({
+      ...pair,
+      id: `r${at}`,
+      url: `https://example.com/${pair.id}`,
+      split: ["validation", "test"][at] ?? "train",
+    }));
+  const project = createProject({
+    "a.jsonl": toJsonLines(list(0)),
+    "b.jsonl": toJsonLines(list(10)),
+    "sunto.yaml": JSON.stringify({
+      datasets: { a: { source: "a.jsonl", shards: 1 }, b: { source: "b.jsonl", shards: 1 } },
+      filter: { enabled: false },
+      models: { tiny: { source: await createTiny(), train: { maxSteps: 1 } } },
+    }),
+  });
+  await project.succeed("run finetune --config sunto.yaml --until train");
+  const { stdout, stderr } = await project.call("forget https://example.com/n3");
+  assert.deepEqual((stdout + stderr).match(/train:tiny:\w+/g), ["train:tiny:a"]);
+  const listIds = async (name) => (await project.rows(`tokenize:tiny:${name} --output train`)).map(({ id }) => id);
+  assert.deepEqual((await listIds("a")).sort(), ["r2", "r4", "r5"]);
+  assert.deepEqual((await listIds("b")).sort(), ["r2", "r3", "r4", "r5"]);
 });

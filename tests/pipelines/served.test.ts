@@ -42,7 +42,7 @@ test("no row is paid for twice, flawed answers are shown, and the key stays out 
   const { code, stdout, stderr } = await project.call(`run ${run} --set models.served.concurrency=2`);
   assert.deepEqual([code, server.requests.length], [0, 8], stderr);
   assert.match(stderr, /Of 7 answers, 1 cut at 256 tokens, 1 empty, 1 refused/);
-  assert.match(stdout, /Outputs empty, which score 0: 1 of 7 \(served\)\.\s+Outputs refused/);
+  assert.match(stdout, /Outputs empty, which score worst: 1 of 7 \(served\)\.\s+Outputs refused/);
   for (const { body, url } of server.requests) {
     assert.deepEqual([url, body.model, body.messages.length], ["/v1/chat/completions", "my-model", 5]);
     for (const at of [1, 3]) assert.ok(train.some(({ target }) => target === body.messages[at].content));
@@ -64,4 +64,30 @@ test("no row is paid for twice, flawed answers are shown, and the key stays out 
     project.refuse(`plan ${run} --set models.served.prompt=Riassumi`, /no place for the article/),
     project.refuse(`plan ${run} --set models.served.endpoint=http://me:word@127.0.0.1/v1`, /no password or query/),
   ]);
+});
+
+test("an answer that ran out of tokens while thinking is cut, an aborted one is asked again, and `forget` finds replies", async () => {
+  const flawed = [completion("Mez", { finish: "abort" }), completion("<think>Dunque", { finish: "length" })];
+  const markOf = (prompt) => tested.findIndex(({ source }) => prompt.includes(source));
+  const server = await startChatServer(({ prompt }) => flawed.shift() ?? completion(`Parafrasi${markOf(prompt)}X`));
+  const rows = tested.map((pair) => ({ ...pair, url: `https://example.com/${pair.id}` }));
+  const project = createProject({
+    "news.jsonl": toJsonLines(rows),
+    "sunto.yaml": configure({ endpoint: server.endpoint, keyVariable: undefined, shots: 0 }),
+  });
+  const { stdout, stderr } = await project.call(`run ${run}`);
+  assert.match(stderr, /Of 7 answers, 1 cut at 256 tokens\./);
+  assert.match(stdout, /Outputs empty, which score worst: 1 of 7/);
+  assert.equal(server.requests.length, 8);
+
+  const readMemos = () =>
+    globSync(join(project.folder, ".pipeline/memo/*/*.json"))
+      .map((path) => readFileSync(path, "utf8"))
+      .join();
+  assert.match(readMemos(), /Parafrasi3X/);
+  await project.succeed(`forget ${rows[3].url}`);
+  assert.deepEqual(
+    [3, 4].map((at) => readMemos().includes(`Parafrasi${at}X`)),
+    [false, true],
+  );
 });

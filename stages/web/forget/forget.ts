@@ -13,6 +13,7 @@ import { keyName } from "../../../engine/cache/keys.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { attempt, type Problem } from "../../../schemas/errors.ts";
 import { Quotable } from "../../../text/quotation.ts";
+import { type Aliases, inheritAliases } from "./aliases.ts";
 import { clearUnfinished, redactMemos, redactRecords, visitAnswers } from "./leftovers.ts";
 import { type ExposedModel, listExposedModels } from "./models.ts";
 import { buryArticles, findLinkers, findNamesakes, removePages } from "./pages.ts";
@@ -63,15 +64,22 @@ export const forgetArticles = Effect.fnUntraced(function* (
     const own = owned.get(looseKey(sameAs)) ?? owned.get(looseKey(url)) ?? new Quotable();
     owned.set(looseKey(url), own).set(looseKey(sameAs), own);
   }
-  const learnFrom = (row: Row): void => {
+  const learnFrom = (row: Row, aliases?: Aliases): void => {
     const { reason: _reason, detail: _detail, ...texts } = row;
-    if (traces.findArticle(row)) learn(texts);
+    if (traces.findArticle(row, aliases)) learn(texts);
     else
       for (const name of [row.id, row.url].filter(isAddress))
         for (const text of listStrings(texts)) owned.get(looseKey(name))?.add(text);
   };
   const results = yield* readResults(store);
-  yield* visitRows(store, results, learnFrom);
+  const stated = new Map<string, Map<string, string>>();
+  yield* visitRows(store, results, (row, file) => {
+    learnFrom(row);
+    const url = typeof row.id === "string" && !isAddress(row.id) && traces.findArticle(row);
+    if (url) stated.set(file, (stated.get(file) ?? new Map()).set(row.id, url));
+  });
+  traces.aliases = inheritAliases(results, stated);
+  if (stated.size > 0) yield* visitRows(store, results, (row, file) => learnFrom(row, traces.aliases.get(file)));
   yield* visitAnswers(store, (answer) => learnFrom(Object(answer)));
 
   const copies = new Set<string>();

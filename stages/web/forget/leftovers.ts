@@ -35,7 +35,7 @@ export const visitAnswers = Effect.fnUntraced(function* (store: Store, visit: (a
   }
 });
 
-/** A translation shares no word with its article, and is known by the sentence that it answers. */
+/** A translation shares no word with its article, and is known by the sentence that it answers. A served model's reply says which text it is `about`. */
 export const redactMemos = Effect.fnUntraced(function* (store: Store, traces: Traces): Effect.fn.Return<void, Problem> {
   const passages = [...traces.words.texts].flatMap((text) => [
     text,
@@ -43,7 +43,10 @@ export const redactMemos = Effect.fnUntraced(function* (store: Store, traces: Tr
   ]);
   const asked = new Set(passages.map(keyOfItem));
   const isOwn = (answer: unknown, key: string): boolean =>
-    asked.has(key) || traces.findArticle(Object(answer) as Row) !== undefined || traces.isQuotedIn(answer);
+    asked.has(key) ||
+    asked.has(Object(answer).about) ||
+    traces.findArticle(Object(answer) as Row) !== undefined ||
+    traces.isQuotedIn(answer);
 
   for (const memo of yield* listOwn(store, "memo")) {
     for (const name of (yield* listFolder(memo)).filter(isBatch)) {

@@ -9,6 +9,7 @@ import { listObjects } from "../../../engine/cache/layout.ts";
 import { listResults, type Redaction, type Result } from "../../../engine/cache/results.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { attempt, type Problem } from "../../../schemas/errors.ts";
+import type { Aliases } from "./aliases.ts";
 import type { Traces } from "./traces.ts";
 
 export interface StoredResult {
@@ -30,11 +31,11 @@ const listArtifacts = (results: readonly StoredResult[]): Artifact[] => [
   ...new Map(results.flatMap(({ result }) => Object.values(result.outputs)).map((each) => [each.hash, each])).values(),
 ];
 
-/** Shows each row of each table that has ids, once. A damaged file is set aside, and so deleted in the end. */
+/** Shows each row of each table that has ids, once, with its file's hash. A damaged file is set aside, and so deleted in the end. */
 export const visitRows = Effect.fnUntraced(function* (
   store: Store,
   results: readonly StoredResult[],
-  visit: (row: Row) => void,
+  visit: (row: Row, file: string) => void,
 ): Effect.fn.Return<void, Problem> {
   const seen = new Set<string>();
   for (const table of listArtifacts(results).filter(({ columns }) => columns?.some(({ name }) => name === "id"))) {
@@ -43,18 +44,25 @@ export const visitRows = Effect.fnUntraced(function* (
       if (seen.has(hash) || (yield* store.check(path, hash)) !== "sound") continue;
       seen.add(hash);
       yield* attempt(async () => {
-        for await (const rows of readTableFile(path)) rows.forEach(visit);
+        for await (const rows of readTableFile(path)) for (const row of rows) visit(row, hash);
       });
     }
   }
 });
 
 /** Writes a table's file without the articles' rows, and gives how many are left. */
-async function rewriteShard(from: string, to: string, table: Artifact, traces: Traces, found: Set<string>) {
+async function rewriteShard(
+  from: string,
+  to: string,
+  table: Artifact,
+  traces: Traces,
+  found: Set<string>,
+  aliases?: Aliases,
+) {
   const writer = await openTableWriter(to, table.columns ?? [], to.endsWith(".arrow") ? "arrow" : "parquet");
   for await (const rows of readTableFile(from)) {
-    const { gone = [], kept = [] } = Object.groupBy(rows, (row) => (traces.isInRow(row) ? "gone" : "kept"));
-    for (const row of gone) found.add(traces.findArticle(row) ?? "");
+    const { gone = [], kept = [] } = Object.groupBy(rows, (row) => (traces.isInRow(row, aliases) ? "gone" : "kept"));
+    for (const row of gone) found.add(traces.findArticle(row, aliases) ?? "");
     await writer.append(kept);
   }
   return writer.close();
@@ -79,7 +87,10 @@ export const redactResults = Effect.fnUntraced(function* (
       else continue;
       // A file of a user's stage that cannot be read as its name says is nobody's text.
       const isTainted =
-        verdicts.get(file.hash) ?? (yield* attempt(() => traces.isInFile(path).catch(() => Boolean(artifact.columns))));
+        verdicts.get(file.hash) ??
+        (yield* attempt(() =>
+          traces.isInFile(path, traces.aliases.get(file.hash)).catch(() => Boolean(artifact.columns)),
+        ));
       verdicts.set(file.hash, isTainted);
       if (isTainted) tainted.add(file.name);
     }
@@ -88,12 +99,13 @@ export const redactResults = Effect.fnUntraced(function* (
     const [draft, found, rows] = [join(scratch, artifact.hash), new Set<string>(), {} as Record<string, number>];
     yield* attempt(async () => {
       await mkdir(draft, { recursive: true });
-      for (const { name, rows: count = 0 } of sound) {
+      for (const { name, hash, rows: count = 0 } of sound) {
         const [from, to] = [join(folder, name), join(draft, name)];
         await mkdir(dirname(to), { recursive: true });
         rows[name] = count;
         if (!tainted.has(name)) await link(from, to).catch(() => copyFile(from, to));
-        else if (artifact.columns) rows[name] = await rewriteShard(from, to, artifact, traces, found);
+        else if (artifact.columns)
+          rows[name] = await rewriteShard(from, to, artifact, traces, found, traces.aliases.get(hash));
       }
     });
     const made = yield* store.add(draft, artifact.columns && { columns: artifact.columns, rows });

@@ -6,6 +6,7 @@ import { looseKey } from "../../../artifacts/archive/ledger.ts";
 import { readTableFile } from "../../../artifacts/tables.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { Quotable } from "../../../text/quotation.ts";
+import type { Aliases } from "./aliases.ts";
 
 /** Every string in a row, an answer or any other JSON. */
 export function listStrings(value: unknown): string[] {
@@ -22,6 +23,8 @@ const mostTextBytes = 2 ** 28;
 
 export class Traces {
   readonly words = new Quotable();
+  /** By the hash of a table's file. */
+  aliases: ReadonlyMap<string, Aliases> = new Map();
   /** By any of its loose addresses, the address under which an article is forgotten. */
   readonly #articles: ReadonlyMap<string, string>;
 
@@ -33,7 +36,9 @@ export class Traces {
   }
 
   /** The article that a row is of. A sentence's id is its article's with a number after it. */
-  findArticle({ id, url }: Row): string | undefined {
+  findArticle({ id, url }: Row, aliases?: Aliases): string | undefined {
+    const aliased = typeof id === "string" && !isAddress(url) ? aliases?.get(id) : undefined;
+    if (aliased) return aliased;
     if (isAddress(id) && this.#namesakes.has(looseKey(id))) return undefined;
     const names = [id, url].filter(isAddress).flatMap((name) => [name, name.replace(/[#\s].*/s, "")]);
     return names.map((name) => this.#articles.get(looseKey(name))).find(Boolean);
@@ -44,16 +49,16 @@ export class Traces {
   }
 
   /** A row of another page is that page's, whatever it quotes. One of addresses and figures alone holds no text. */
-  isInRow(row: Row): boolean {
-    if (!this.findArticle(row)) return !isAddress(row.id) && this.isQuotedIn(row);
+  isInRow(row: Row, aliases?: Aliases): boolean {
+    if (!this.findArticle(row, aliases)) return !isAddress(row.id) && this.isQuotedIn(row);
     return Object.values(row).some((cell) =>
       typeof cell === "string" ? /\s/.test(cell) : Predicate.isObjectKeyword(cell),
     );
   }
 
-  async isInFile(path: string): Promise<boolean> {
+  async isInFile(path: string, aliases?: Aliases): Promise<boolean> {
     if (/\.(parquet|arrow)$/.test(path)) {
-      for await (const rows of readTableFile(path)) if (rows.some((row) => this.isInRow(row))) return true;
+      for await (const rows of readTableFile(path)) if (rows.some((row) => this.isInRow(row, aliases))) return true;
       return false;
     }
     if (path.endsWith(".safetensors") || (await stat(path)).size > mostTextBytes) return false;
