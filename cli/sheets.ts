@@ -35,14 +35,23 @@ const readOutput = Effect.fnUntraced(function* (from: Store, stored: Stored, out
   return yield* attempt(() => Array.fromAsync(rows));
 });
 
-/** A stage's summaries by pair. Another dataset may use the same ids, so the references must agree too. */
-const readStage = Effect.fnUntraced(function* (from: Store, stored: Stored, pairs: readonly Pair[]) {
-  const targets = new Map(pairs.map(({ id, target }) => [id, target]));
-  const rows = ((yield* readOutput(from, stored, "predictions")) as Prediction[]).filter(({ id }) => targets.has(id));
-  const stray = rows.find(({ id, target }) => target !== targets.get(id));
+/** The test pairs that a stage summarized in its own run, unless they are those of `testSet`. */
+const readOwnPairs = Effect.fnUntraced(function* (from: Store, stored: Stored, testSet: Stored) {
+  const stage = findSource(stored, "split");
+  if (!stage || stage.outputs.test?.hash === testSet.result.outputs.test.hash) return [];
+  return (yield* readOutput(from, yield* openStored(from, { record: stored.record, stage }), "test")) as Pair[];
+});
+
+/** A stage's summaries by pair. Another dataset or an earlier run may use the same ids, so the texts must agree too. */
+const readStage = Effect.fnUntraced(function* (from: Store, stored: Stored, testSet: Stored, pairs: readonly Pair[]) {
+  const byId = new Map(pairs.map((pair) => [pair.id, pair]));
+  const rows = ((yield* readOutput(from, stored, "predictions")) as Prediction[]).filter(({ id }) => byId.has(id));
+  const misread = rows.find(({ id, target }) => target !== byId.get(id)?.target);
+  const own = misread ? [] : yield* readOwnPairs(from, stored, testSet);
+  const stray = misread ?? own.find(({ id, source }) => byId.has(id) && source !== byId.get(id)?.source);
   if (!stray) return new Map(rows.map(({ id, prediction }) => [id, prediction]));
   return yield* new InputError({
-    message: `${stored.id} has another reference for the pair ${printable(stray.id)} than the test set has. Compare systems of one dataset, or run it again.`,
+    message: `${stored.id} has another ${misread ? "reference" : "article"} for the pair ${printable(stray.id)} than the test set has. Compare systems of one dataset, or run it again.`,
   });
 });
 
@@ -101,13 +110,16 @@ const exportCommand = Command.make(
       stages.set(system, yield* findStored(from, system, flags));
     const [first] = stages.values();
     const sieve = yield* openSieve(from);
-    const rows = yield* readOutput(from, yield* findTestSet(from, first, dataset, flags), "test");
+    const testSet = yield* findTestSet(from, first, dataset, flags);
+    const rows = yield* readOutput(from, testSet, "test");
     const pairs = (yield* attempt(() => Array.fromAsync(sieve.batch(Readable.from(rows))))).flat() as unknown as Pair[];
 
     const summaries = new Map<string, Map<string, string>>();
     for (const system of systems) {
       const stored = stages.get(system);
-      const byPair = yield* stored ? readStage(from, stored, pairs) : attempt(() => readFile(system, pairs, flags));
+      const byPair = yield* stored
+        ? readStage(from, stored, testSet, pairs)
+        : attempt(() => readFile(system, pairs, flags));
       if (byPair.size < pairs.length)
         console.error(`${system} has ${byPair.size} of the ${pairs.length} test pairs. Only those can be drawn.`);
       summaries.set(system, byPair);

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { hashFile } from "../../artifacts/hashes.ts";
 import { InputError } from "../../schemas/errors.ts";
+import { stripSpecialTokens } from "../../text/special-tokens.ts";
 import { type FileRecord, readCell } from "../cells.ts";
 import { type Decoding, refuse } from "../decoding.ts";
 import type { DataFile } from "../files.ts";
@@ -51,6 +52,7 @@ export async function scoreSheets(
 
   const { systems, items } = key;
   const [columns, seen, ratings] = [listColumns(key), new Map<string, string>(), [] as Rating[]];
+  const requireOwnTexts = watchTexts(key);
   for (const { file, ranked } of sheets) {
     for (const record of ranked) {
       requireColumns(file, record, columns.flat());
@@ -60,6 +62,7 @@ export async function scoreSheets(
       if (seen.has(item))
         throw refuse(file, record.place, `${item} is ranked in ${seen.get(item)} too. Keep one copy of each sheet.`);
       seen.set(item, file.name);
+      requireOwnTexts(file, record, item);
       const { pair, order } = items[item];
       for (const [at, criterion] of listCriteria(key).entries()) {
         const values = key.scale
@@ -71,6 +74,29 @@ export async function scoreSheets(
     }
   }
   return { ratings, ranked: seen.size, blank: Object.keys(items).length - seen.size, key };
+}
+
+/** Its first letters and digits, which outlast a spreadsheet's quotes, line breaks and limit on a cell. */
+const foldText = (text: string): string =>
+  stripSpecialTokens(text)
+    .replace(/[^\p{L}\p{N}]+/gu, "")
+    .slice(0, 10_000);
+
+/** Refuses a cell that holds another item's text, as after sorting one column alone. A text that was edited or removed passes. */
+function watchTexts({ pairs = [], items }: NamedKey): (file: DataFile, record: FileRecord, item: string) => void {
+  const texts = new Map(pairs.map(({ id, source, summaries }) => [id, [source, ...summaries].map(foldText)]));
+  const known = new Set([...texts.values()].flat().filter(Boolean));
+  return (file, record, item) => {
+    const { pair, order } = items[item];
+    const [article, ...summaries] = texts.get(pair) ?? [];
+    const cells = [["article", article], ...order.map((system, at) => [`summary_${letters[at]}`, summaries[system]])];
+    for (const [column, own] of cells) {
+      const found = foldText(readCell(file, record, column));
+      if (found === own || !known.has(found)) continue;
+      const cause = `${column} is not the one that ${item} was written with, so some columns were sorted or moved alone`;
+      throw refuse(file, record.place, `${cause}. Put each item back beside its texts and its marks.`);
+    }
+  };
 }
 
 /** Each summary's points. With ties only the order counts, so 1, 1, 2 is the same as 1, 1, 3. */

@@ -3,6 +3,8 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parse } from "csv-parse/sync";
+import { toLines } from "../formats/support.ts";
+import { writeArticles } from "../models/articles.ts";
 import { createProject, root } from "../support/cli.ts";
 
 test("ranking sheets", async (t) => {
@@ -69,6 +71,14 @@ test("ranking sheets", async (t) => {
     await project.refuse("sheets score out", /is ranked in rater-1\.csv too/);
   });
 
+  await t.test("are refused if the items' names were sorted without their texts", async () => {
+    save(
+      "rater-2",
+      second.map((row, at) => ({ ...fill(row), item: second[(at + 1) % 6].item })),
+    );
+    await project.refuse("sheets score out", /rater-2\.csv, line 2: article is not the one that r2i2-\w+ was written/);
+  });
+
   await t.test("are scored by their own key after another export to their folder", async () => {
     for (const rater of [1, 2]) rmSync(join(project.folder, `out/sheets/rater-${rater}.csv`));
     await project.succeed("sheets export best.jsonl baseline:lead:news worst.jsonl --to out --samples 6 --raters 2");
@@ -76,4 +86,22 @@ test("ranking sheets", async (t) => {
     const { systems } = JSON.parse(await project.succeed("sheets score out --json"));
     assert.deepEqual(systems[2], { system: "best.jsonl", relevance: 12, readability: 0, total: 12 });
   });
+});
+
+test("a summary of an earlier run's article is not shown beside the new one", async () => {
+  const rows = writeArticles(4, 1).map((row, at) => ({ ...row, id: `r${at}`, split: "test" }));
+  const project = createProject({
+    "old.jsonl": toLines(rows),
+    "new.jsonl": toLines(rows.map((row) => ({ ...row, source: `Ecco la rettifica. ${row.source}` }))),
+  });
+  const run = (file, stage) =>
+    project.succeed(
+      `run finetune --profile sample --data news=${file} --set filter.enabled=false --set datasets.news.language=en --until ${stage}`,
+    );
+  await run("old.jsonl", "baseline:textrank:news");
+  await run("new.jsonl", "baseline:lead:news");
+  await project.refuse(
+    "sheets export baseline:lead:news baseline:textrank:news --to out",
+    /baseline:textrank:news has another article for the pair r\d/,
+  );
 });
