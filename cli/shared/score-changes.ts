@@ -21,7 +21,7 @@ export interface ScoreChange {
   readonly change: number | null;
   /** Of the paired bootstrap. */
   readonly p: number | null;
-  /** How many pairs each run scored, and how many of them both did. */
+  /** How many pairs each run scored, and how many of them have this value in both. */
   readonly pairs: readonly (number | null)[];
   readonly shared: number;
 }
@@ -86,7 +86,8 @@ export const compareScores = Effect.fnUntraced(function* (
       [...values].flatMap(([id, value]) => (isKept(id) ? value : [])),
     );
     const [first, second] = [was, is].map((values) => (values.length > 0 ? describeSample(values).mean : null));
-    const isPaired = shared.length > 0 && was.length > 0 && was.length === is.length;
+    const rated = shared.filter(({ id }) => isKept(id)).length;
+    const isPaired = rated > 0 && was.length > 0 && was.length === is.length;
     const test = isPaired ? comparePaired(is, was, { seed: 42, resamples: 1000 }) : undefined;
     return {
       stage,
@@ -94,9 +95,9 @@ export const compareScores = Effect.fnUntraced(function* (
       before: first,
       after: second,
       change: test ? dropNoise(test.difference, second ?? 0) : null,
-      p: test && shared.length > 1 ? test.p : null,
+      p: test && rated > 1 ? test.p : null,
       pairs: [old, now].map((side) => side?.rows.length ?? null),
-      shared: shared.length,
+      shared: rated,
     };
   });
 });

@@ -181,7 +181,8 @@ export function tabulateSeeds(table: SystemTable): Section[] {
   const { rouge, others, notes } = listColumns(table, (printed, row, measure) => {
     const means = listMeans(row, measure, table);
     const { mean, deviation } = describeSample(means);
-    return means.length > 1 ? `${printed} ± ${measure.print(dropNoise(deviation, mean))}` : printed;
+    const count = means.length > 0 && means.length < row.systems.length ? ` (${plural(means.length, "seed")})` : "";
+    return `${printed}${means.length > 1 ? ` ± ${measure.print(dropNoise(deviation, mean))}` : ""}${count}`;
   });
   const seeds: Column = { heading: "Seeds", print: whole, figure: ({ systems }) => systems.length };
   return [
@@ -227,14 +228,15 @@ export function tabulateSignificance(
     if (all.includes(undefined) || shared.length < 2) return undefined;
     const [ours, theirs] = [systems, base].map((runs) => runs.map((run) => listValues(run, measure, shared)));
     const { difference, p } = all.length > 2 ? compareSeeds(ours, theirs) : comparePaired(ours[0], theirs[0], settings);
-    return { difference: signed(dropNoise(difference, describeSample(ours[0]).mean), measure.print), p };
+    const count = shared.length < ids.length ? ` (${plural(shared.length, "pair")})` : "";
+    return { difference: signed(dropNoise(difference, describeSample(ours[0]).mean), measure.print), p, count };
   };
   const measures = listMeasures(table);
   const tests = rows.map((row) => measures.map((measure) => compare(row, measure)));
   const made = tests.flat().filter((test) => test !== undefined);
   const corrected = correctHolm(made.map(({ p }) => p));
   const print = (test: (typeof tests)[0][0]): string =>
-    test ? `${test.difference}, p ${printP(corrected[made.indexOf(test)])}` : fixed(null);
+    test ? `${test.difference}, p ${printP(corrected[made.indexOf(test)])}${test.count}` : fixed(null);
   const name = ({ name, systems }: Row): string =>
     systems.length > 1 ? `${name}, ${systems.length} seeds` : systems[0].name;
   const hasSeeds = base.length > 1 || rows.some(({ systems }) => systems.length > 1);

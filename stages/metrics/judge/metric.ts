@@ -10,7 +10,7 @@ import type { FileMetric } from "../metric.ts";
 import { nameModel } from "../sources.ts";
 import { localJudge } from "./local.ts";
 import { servedJudge } from "./served.ts";
-import { readVerdicts, toQuestion } from "./verdicts.ts";
+import { listQuestions, readVerdicts } from "./verdicts.ts";
 
 interface Chosen extends Rubric, Partial<Omit<ServerSettings, "source">> {
   readonly model: string | null;
@@ -57,8 +57,9 @@ export const judgeMetric: FileMetric<Chosen, string | Server> = {
   scoreFile: Effect.fnUntraced(function* (pairs, chosen, { model, progress }) {
     const { settings } = resolve(chosen);
     const ask = yield* openLanguageModel(model, { generation: { maxTokens: settings.maxTokens } });
-    const questions = pairs.map(({ id, source = "", prediction }) => toQuestion(id, source, prediction, settings));
-    const answers = yield* ask(questions, (done) => progress(done / pairs.length));
-    return { ...readVerdicts(answers, settings), details: answers.map(({ text }) => ({ judge_answer: text })) };
+    const questions = listQuestions(pairs, settings);
+    const answers = yield* ask(questions, (done) => progress(done / questions.length));
+    const { texts, ...verdicts } = readVerdicts(pairs, answers, settings);
+    return { ...verdicts, details: texts.map((text) => ({ judge_answer: text })) };
   }),
 };

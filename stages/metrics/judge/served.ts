@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect";
 import { defineStage } from "../../../engine/graph/stage.ts";
 import { askServer, countRequests, ServedModel } from "../../systems/server.ts";
-import { JudgeSettings, judged, listQuestions, runJudge, verdicts } from "./verdicts.ts";
+import { JudgeSettings, judged, listQuestions, readSummaries, runJudge, verdicts } from "./verdicts.ts";
 
 export const servedJudge = defineStage({
   name: "judge",
@@ -12,8 +12,8 @@ export const servedJudge = defineStage({
   settings: JudgeSettings,
   resources: { network: true, memory: (bytes) => 10 * (bytes.predictions + bytes.pairs) },
   countRequests: ({ inputs, settings }) =>
-    Effect.flatMap(listQuestions({ inputs, settings }), (questions) =>
-      countRequests(inputs.model, { maxTokens: settings.maxTokens }, questions),
+    Effect.flatMap(readSummaries(inputs), (summaries) =>
+      countRequests(inputs.model, { maxTokens: settings.maxTokens }, listQuestions(summaries, settings)),
     ),
   run(context) {
     const { inputs, settings, progress } = context;

@@ -69,7 +69,7 @@ test("a served judge's unread answers are counted and left out, and none is aske
     cells.find(({ table, row, column }) => table.startsWith(title) && row === "llm" && column === heading).printed;
   assert.match(find("ROUGE", "Judge"), /^4\.00 /);
   assert.match(find("ROUGE", "Judge unread %"), /^33\.3 /);
-  assert.match(find("Against", "Judge"), /^'\+2\.00, p /);
+  assert.match(find("Against", "Judge"), /^'\+2\.00, p \S+ \(4 pairs\)$/);
   assert.equal(server.requests.length, 12);
   assert.ok(
     server.requests.every(
@@ -81,6 +81,24 @@ test("a served judge's unread answers are counted and left out, and none is aske
   const { mean, missing } = JSON.parse(stdout).metrics.judge;
   assert.deepEqual([mean, missing, server.requests.length], [4, 2, 12]);
   assert.match(stderr, /no mark that could be read for 2 of 6 summaries.*"I cannot say\."/);
+});
+
+test("an empty summary gets the worst mark unasked, and `diff` counts only the pairs with a mark in both runs", async () => {
+  const predictions = ["Mine 2", "Mine 2", "Mine 0", "", "Mine 3", "Mine 2"];
+  project.write("other.jsonl", toLines(rows.map(({ id }, at) => ({ id, prediction: predictions[at] }))));
+  const asked = server.requests.length;
+  await project.succeed("run finetune --config config.yaml --set predictions.llm.source=other.jsonl");
+  assert.equal(server.requests.length, asked + 5);
+  const marks = await project.rows("judge:outside --output pairs");
+  assert.deepEqual(
+    rows.map(({ id }) => marks.find((each) => each.id === id).judge),
+    [null, null, 5, 1, null, null],
+  );
+  assert.match(await project.succeed("diff"), /judge:outside\S* +judge( +–){4} +none shared, of 6 → 6/);
+
+  project.write("other.jsonl", toLines(rows.map(({ id }, at) => ({ id, prediction: at ? "Mine 2" : "Mine 4" }))));
+  await project.succeed("run finetune --config config.yaml --set predictions.llm.source=other.jsonl");
+  assert.match(await project.succeed("diff last~2 last"), /judge +5\.00 +3\.00 +-2\.00 +– +1 shared, of 6 → 6/);
 });
 
 test("a local judge that answers nonsense gets no marks, and one that is missing is refused", async () => {
