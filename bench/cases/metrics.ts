@@ -1,5 +1,6 @@
 /** chrF on the pointer-generator's 11,490 summaries, and faithfulness on QAGS. */
 import assert from "node:assert/strict";
+import type { Verdict } from "../../models/encoders/entailment.ts";
 import { readRows } from "../../tests/text/corpora.ts";
 import { report, runOurs, runPeer } from "../measure.ts";
 import { compareClassifiers } from "./classifiers.ts";
@@ -28,7 +29,9 @@ function compareFaithfulness(name: string): void {
   const summaries = rows.map((row) => ({ ...row, language: "en" }));
   const ours = runOurs("metrics", "faithfulness", { folder, summaries, repeats: 3 });
   const theirs = runPeer("metrics", "entail", { folder, pairs: ours.asked, summaries: summaries.length, repeats: 3 });
-  const gaps = (ours.answers as number[]).map((share, at) => Math.abs(share - (theirs.answers as number[])[at]));
+  const gaps = (ours.answers as Verdict[]).map(({ entailment }, at) =>
+    Math.abs(entailment - (theirs.answers as number[])[at]),
+  );
   assert.ok(Math.max(...gaps) < 1e-3, "transformers gives other probabilities");
   report(
     `Faithfulness, ${name.split("/")[1]}, summaries/s`,

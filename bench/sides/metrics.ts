@@ -1,6 +1,6 @@
 /** Our side of the metrics' benchmarks. */
 import * as Effect from "effect/Effect";
-import { type Inference, loadEntailer } from "../../models/encoders/entailment.ts";
+import { type Inference, loadEntailer, type Verdict } from "../../models/encoders/entailment.ts";
 import { checkSummaries } from "../../stages/metrics/faithfulness.ts";
 import { scoreChrf } from "../../text/chrf.ts";
 import { serve, time } from "./serve.ts";
@@ -23,7 +23,7 @@ await serve({
   faithfulness: (input: { folder: string; summaries: Parameters<typeof checkSummaries>[1]; repeats: number }) =>
     Effect.gen(function* () {
       const entailer = yield* loadEntailer(input.folder);
-      const last = { asked: [] as readonly Inference[], answers: [] as number[] };
+      const last = { asked: [] as readonly Inference[], answers: [] as Verdict[] };
       const entail: typeof entailer.entail = (asked) =>
         Effect.map(entailer.entail(asked), (answers) => Object.assign(last, { asked, answers }).answers);
       const run = () => Effect.runPromise(checkSummaries({ ...entailer, entail }, input.summaries));

@@ -142,7 +142,7 @@ function checkPairs({ metric, name, isOwn }: Chosen, pairs: readonly PlacedPair[
   if (!bare) return;
   const cause =
     bare.source === undefined
-      ? 'these pairs have none. Give the references as a table with a column "source", or name it with --source-column'
+      ? 'these pairs have no column that is plainly it. Give the references as a table with a column "source", or name it with --source-column'
       : `${bare.place} has none. Give every row its article`;
   throw new InputError({ message: `The metric ${name} reads the article, and ${cause}.` });
 }

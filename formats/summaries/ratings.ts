@@ -23,8 +23,7 @@ export function readIds(tables: PairedTables): string[] {
 /** As in a dataset, "source" beside another column of articles is the newspaper's name, unless "target" goes with it. */
 function findArticles({ columns, scored }: Side): string | undefined {
   const found = usualNames.source.filter((name) => columns.includes(name) && !scored.includes(name));
-  if (found.includes("source") && columns.includes("target")) return "source";
-  const left = found.length > 1 ? found.filter((name) => name !== "source") : found;
+  const left = found.length > 1 && !columns.includes("target") ? found.filter((name) => name !== "source") : found;
   return left.length === 1 ? left[0] : undefined;
 }
 

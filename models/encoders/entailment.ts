@@ -9,6 +9,15 @@ import { type Framed, loadEncoderTokenizer } from "./tokenizer.ts";
 
 export type Inference = readonly [premise: string, hypothesis: string];
 
+export interface Verdict {
+  /** Its probability. */
+  readonly entailment: number;
+  /** Entailment less contradiction, as in SummaC, rescaled to 0 to 1. That is entailment plus half of neutral. */
+  readonly support: number;
+}
+
+const bySupport = (a: Verdict, b: Verdict): number => a.support - b.support;
+
 /** Windows of `size` that overlap by a quarter, the last of them full. */
 function slide(ids: readonly number[], size: number): (readonly number[])[] {
   const stride = Math.ceil(0.75 * size);
@@ -20,7 +29,7 @@ function slide(ids: readonly number[], size: number): (readonly number[])[] {
 
 export const loadEntailer = Effect.fnUntraced(function* (folder: string) {
   const classifier = yield* attempt(() => readClassifier(folder));
-  const { architecture, head, entailment } = classifier;
+  const { architecture, head, entailment, neutral } = classifier;
   const [vocabulary] = architecture.shapes.get(architecture.embedding) as number[];
   const { encode, frame } = yield* attempt(() => loadEncoderTokenizer(folder, vocabulary));
   const scorer = yield* hold(() => loadScorer(classifier, head));
@@ -53,11 +62,14 @@ export const loadEntailer = Effect.fnUntraced(function* (folder: string) {
       return parts.map((part) => slide(premise, room - part.length).map((window) => frame(window, part)));
     });
     const logits = (yield* classify(framed.flat(2))).values();
-    const takeNext = (): number => {
-      const row = logits.next().value as Float32Array;
-      return 1 / [...row].reduce((sum, logit) => sum + Math.exp(logit - row[entailment]), 0);
+    const takeNext = (): Verdict => {
+      const row = [...(logits.next().value as Float32Array)];
+      const shareOf = (label: number): number => 1 / row.reduce((sum, logit) => sum + Math.exp(logit - row[label]), 0);
+      const open = neutral.reduce((sum, label) => sum + shareOf(label), 0);
+      return { entailment: shareOf(entailment), support: shareOf(entailment) + open / 2 };
     };
-    return framed.map((parts) => Math.min(...parts.map((windows) => Math.max(...windows.map(takeNext)))));
+    const findBest = (windows: readonly Framed[]): Verdict => windows.map(takeNext).sort(bySupport).at(-1) as Verdict;
+    return framed.map((parts) => parts.map(findBest).sort(bySupport)[0]);
   });
 
   const countTokens = (texts: readonly string[]) =>

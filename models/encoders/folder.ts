@@ -56,12 +56,18 @@ export interface Classifier extends Checkpoint<DebertaArchitecture | Architectur
   readonly head: Head;
   /** The place of that label among the logits. */
   readonly entailment: number;
+  /** Those of the labels that leave the hypothesis open. Any other counts against it. */
+  readonly neutral: readonly number[];
 }
 
+const NEUTRAL = /^(neutral|nei|not[ _]enough[ _]info(rmation)?)$/i;
 const EXAMPLE = "facebook/bart-large-mnli";
 
 /** Throws an InputError unless the model can be run, and names the label that means entailment. */
-export function checkClassifier(name: string, json: unknown): Pick<Classifier, "architecture" | "head" | "entailment"> {
+export function checkClassifier(
+  name: string,
+  json: unknown,
+): Pick<Classifier, "architecture" | "head" | "entailment" | "neutral"> {
   const config = (json ?? {}) as Json;
   if (!canClassify(config.model_type)) {
     throw new InputError({
@@ -81,7 +87,8 @@ export function checkClassifier(name: string, json: unknown): Pick<Classifier, "
     const architecture =
       config.model_type === "bart" ? dropLanguageHead(describeBart(config)) : checkEncoder(name, config);
     const [, width] = architecture.shapes.get(architecture.embedding) as number[];
-    return { architecture, head: describeHead(config, width, labels.length), entailment };
+    const neutral = labels.flatMap(([at, label]) => (NEUTRAL.test(String(label)) ? Number(at) : []));
+    return { architecture, head: describeHead(config, width, labels.length), entailment, neutral };
   });
 }
 

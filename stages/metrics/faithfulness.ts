@@ -3,11 +3,12 @@ import * as Effect from "effect/Effect";
 import * as Record from "effect/Record";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
+import * as Struct from "effect/Struct";
 import { step } from "../../engine/graph/pipeline.ts";
 import { table } from "../../engine/graph/ports.ts";
 import { Memo } from "../../engine/graph/services.ts";
 import { defineStage } from "../../engine/graph/stage.ts";
-import { type Entailer, loadEntailer } from "../../models/encoders/entailment.ts";
+import { type Entailer, loadEntailer, type Verdict } from "../../models/encoders/entailment.ts";
 import { cutBatches } from "../../models/tensor/compute.ts";
 import { InputError } from "../../schemas/errors.ts";
 import { CheckedSentence } from "../../schemas/metric.ts";
@@ -38,9 +39,10 @@ export const checkSummaries = Effect.fnUntraced(function* (
     return claims.map(({ sentence, kind, evidence: ranked }, at) => {
       const evidence = ranked.toSorted((a, b) => a - b);
       const windows = kind === "free" ? listWindows(lengths, Math.max(room - sizes[at], room / 2)) : [];
-      const grains = [article[ranked[0]], evidence.map((place) => article[place]).join(" ")];
-      const premises = kind === "near" ? grains : windows.map((window) => article.slice(...window).join(" "));
-      return { sentence, kind, evidence, premises: [...new Set(premises)] };
+      const [closest, cited] = [article[ranked[0]], evidence.map((place) => article[place]).join(" ")];
+      const wide = kind === "near" ? [cited] : windows.map((window) => article.slice(...window).join(" "));
+      const narrow = { copy: "", near: closest, free: cited }[kind];
+      return { sentence, kind, evidence, wide, narrow, premises: [...new Set(narrow ? [narrow, ...wide] : wide)] };
     });
   });
   const planned = yield* Effect.forEach(summaries, plan);
@@ -49,12 +51,15 @@ export const checkSummaries = Effect.fnUntraced(function* (
     .flatMap(({ premises, sentence }) => premises.map((premise) => [premise, sentence] as const));
   const answers = (yield* entail(asked)).values();
   return planned.map((claims) =>
-    claims.map(({ sentence, evidence, kind, premises }): Check => {
-      const shares = premises.map(() => answers.next().value as number);
-      const best = shares.reduce((most, share) => Math.max(most, share), Number(kind === "copy"));
-      // Models readily believe a splice of two sentences when they see both, so the closest alone has half the say.
-      const support = kind === "near" ? describeSample(shares).mean : best;
-      return { sentence, support: 100 * support, supported: best >= 0.5, evidence };
+    claims.map(({ sentence, evidence, kind, wide, narrow, premises }): Check => {
+      if (kind === "copy") return { sentence, support: 100, supported: true, evidence };
+      const verdicts = new Map(premises.map((premise) => [premise, answers.next().value as Verdict]));
+      const find = (premise: string): Verdict => verdicts.get(premise) as Verdict;
+      const best = wide.reduce((most, premise) => Math.max(most, find(premise).support), 0);
+      // Models readily believe a splice of two sentences when they see both, so the narrow premise has half the say.
+      const support = narrow ? (find(narrow).support + best) / 2 : best;
+      const supported = (kind === "near" ? premises : wide).some((premise) => find(premise).entailment >= 0.5);
+      return { sentence, support: 100 * support, supported, evidence };
     }),
   );
 });
@@ -70,7 +75,8 @@ function summarize(checks: readonly Check[]): Record<keyof typeof values, number
   };
 }
 
-const sign = (model: string): string => `faithfulness:${model}|premise:evidence-or-article|mean:sentences`;
+const sign = (model: string): string =>
+  `faithfulness:${model}|support:entailment-contradiction|premise:narrow+wide|mean:sentences`;
 
 export const faithfulness = defineStage({
   name: "faithfulness",
@@ -95,7 +101,14 @@ export const faithfulness = defineStage({
 
     const [entailer, memo, checks] = [yield* loadEntailer(inputs.classifier), yield* Memo, [] as Check[][]];
     for (const batch of cutBatches(summaries, summariesAtOnce)) {
-      checks.push(...(yield* memo.answer(batch, (missing) => checkSummaries(entailer, missing))));
+      // The memo holds no text, so none outlives `forget` there.
+      const kept = yield* memo.answer(batch, (missing) =>
+        Effect.map(checkSummaries(entailer, missing), (all) => all.map((each) => each.map(Struct.omit(["sentence"])))),
+      );
+      for (const [at, { prediction, source, language }] of batch.entries()) {
+        const { claims } = listClaims(prediction, source, language);
+        checks.push(kept[at].map((check, place) => ({ ...check, sentence: claims[place].sentence })));
+      }
       progress(checks.length / rows.length);
     }
     const scores = checks.map(summarize);

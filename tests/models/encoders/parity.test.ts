@@ -83,8 +83,9 @@ test("the encoders and their heads", needsPython, async (t) => {
     const [short, ...others] = await withEntailer(folderOf("RoBERTa"), ({ entail }) =>
       entail([pairs[3], [long, "Il museo."], ["Il museo.", long], [long, long]]),
     );
-    assert.ok(Math.abs(short - logits[1] / (logits[0] + logits[1] + logits[2])) < 1e-5);
-    assert.ok(others.every((share) => share > 0 && share < 1));
+    const [, entailment, contradiction] = logits.map((each) => each / (logits[0] + logits[1] + logits[2]));
+    assert.ok(findGap([short.entailment, short.support], [entailment, (1 + entailment - contradiction) / 2]) < 1e-5);
+    assert.ok(others.every(({ entailment }) => entailment > 0 && entailment < 1));
   });
 
   await t.test("an extractor is trained on RoBERTa, and transformers opens its encoder", async () => {

@@ -22,9 +22,8 @@ test("a near copy meets its evidence, any other sentence all of a long article, 
     countTokens: (texts) => Effect.succeed(texts.map((text) => findWords(text).length)),
     entail(pairs) {
       asked.push(...pairs);
-      return Effect.succeed(
-        pairs.map(([premise, claim]) => Number(findWords(claim).every((word) => findWords(premise).includes(word)))),
-      );
+      const judge = ([premise, claim]) => Number(findWords(claim).every((word) => findWords(premise).includes(word)));
+      return Effect.succeed(pairs.map(judge).map((entailment) => ({ entailment, support: entailment })));
     },
   };
   const filler = Array.from({ length: 200 }, (_, at) => `Line ${at} says little.`);
@@ -45,7 +44,7 @@ test("a near copy meets its evidence, any other sentence all of a long article, 
     [
       [100, [202]],
       [100, [0]],
-      [100, [201]],
+      [50, [201]],
       [0, []],
       [50, [0, 201]],
     ],
@@ -59,6 +58,17 @@ test("a near copy meets its evidence, any other sentence all of a long article, 
   assert.deepEqual([premisesOf(0), premisesOf(1)], [[], [article[0]]]);
   assert.ok(article.every((sentence) => premisesOf(3).some((premise) => premise.includes(sentence))));
   assert.ok(asked.every((pair) => findWords(pair.join(" ")).length <= 40));
+});
+
+test("a sentence that the model leaves open is unsupported, whatever its score", async () => {
+  const entailer = {
+    room: 40,
+    countTokens: (texts) => Effect.succeed(texts.map(() => 4)),
+    entail: (pairs) => Effect.succeed(pairs.map(() => ({ entailment: 0.25, support: 0.625 }))),
+  };
+  const summary = { prediction: "Zebedeo paid.", source: "It rains.", language: "en" };
+  const [[{ support, supported }]] = await Effect.runPromise(checkSummaries(entailer, [summary]));
+  assert.deepEqual([support, supported], [62.5, false]);
 });
 
 test("windows overlap where they can, and a sentence too long for one stands alone", () => {
@@ -83,6 +93,7 @@ const summaries = rows.map(({ id, source }, at) => ({
 const project = createProject({
   "news.jsonl": toLines(rows),
   "articles.jsonl": toLines(rows.map(({ id, source }) => ({ id, source }))),
+  "twice.jsonl": toLines(rows.map((row) => ({ ...row, article: row.source, source: "ANSA" }))),
   "targets.txt": rows.map(({ target }) => `${target}\n`).join(""),
   "llm.jsonl": toLines(summaries.toReversed()),
   "config.yaml": `
@@ -160,6 +171,7 @@ test("a metric that lacks what it needs says so before any work", async () => {
       `${score} targets.txt --metric faithfulness --metric-model nowhere/model`,
       /faithfulness reads the article/,
     ),
+    project.refuse(`${score} twice.jsonl --metric faithfulness --metric-model ${model}`, /--source-column/),
     project.refuse(`${score} news.jsonl --metric faithfullness`, /Did you mean faithfulness\?/),
     project.refuse(`${score} news.jsonl --metric chrf --metric-model ${model}`, /none of the chosen metrics runs one/),
     project.refuse(`${score} news.jsonl --ratings prediction`, /llm\.jsonl, line \d: "prediction" is "/),
