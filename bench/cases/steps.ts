@@ -35,12 +35,12 @@ async function compareThinDecoding(family: string, beams: number): Promise<void>
 }
 
 /** SUNTO_BENCH_BASELINE names a clone of another version, with its packages installed. */
-async function compareVersions(steps: number, variables = {}): Promise<void> {
+async function compareVersions(steps: number, batchSize = BATCH, variables = {}): Promise<void> {
   const baseline = process.env.SUNTO_BENCH_BASELINE;
   if (!baseline) return console.error("Set SUNTO_BENCH_BASELINE to a clone of the version to compare with.");
   const folder = download(small);
-  const pairs = await encodePairs(folder, BATCH * steps);
-  const args = argumentsOf({ epochs: 9, maxSteps: steps });
+  const pairs = await encodePairs(folder, batchSize * steps);
+  const args = argumentsOf({ epochs: 9, maxSteps: steps, batchSize });
   // An older side calls them the recipe.
   const input = { folder, examples: pairs, args, recipe: args };
   const sides = [
@@ -48,7 +48,7 @@ async function compareVersions(steps: number, variables = {}): Promise<void> {
     runOurs("models", "train", input, {}, join(baseline, "bench")),
   ];
   const [ours, theirs] = sides.map(({ seconds, peak }): Measure => ({ rates: [3600 / (seconds as number)], peak }));
-  const note = Object.entries(variables).map((entry) => entry.join("="));
+  const note = [`batch ${batchSize}`, ...Object.entries(variables).map((entry) => entry.join("="))];
   report("Fine-tuning t5-small once warm, examples/s", "The baseline", sides[0], sides[1], ...note);
   report(`A whole run of ${steps} steps of t5-small, runs/h`, "The baseline", ours, theirs, ...note);
 }
@@ -63,6 +63,7 @@ const thinCases = ["t5", "mbart"].flatMap((family): [string, () => Promise<void>
 export const stepCases = {
   ...Object.fromEntries(thinCases),
   "short-run": () => compareVersions(10),
-  "xla-run": () => compareVersions(4, { SUNTO_XLA: "1" }),
+  "xla-run": () => compareVersions(4, BATCH, { SUNTO_XLA: "1" }),
   "whole-run": () => compareVersions(300),
+  "whole-run-batch-1": () => compareVersions(300, 1),
 };

@@ -18,6 +18,7 @@ import {
   ungroupHeads,
 } from "../nn/causal.ts";
 import { addBias, scale } from "../nn/layers.ts";
+import { applyTransposed, isTransposed, transposeWeight } from "../nn/transposed.ts";
 import type { CausalInfo } from "../pretrained/causal.ts";
 import { loadCausalWeights, type Weights } from "../pretrained/weights.ts";
 import { compile } from "../tensor/compile.ts";
@@ -83,7 +84,7 @@ interface Places {
 const project =
   (weights: Weights) =>
   (module: string, x: Tensor): Tensor =>
-    addBias(matmul(x, weights[`${module}.weight`]), weights[`${module}.bias`]);
+    addBias(applyTransposed(weights, `${module}.weight`, x), weights[`${module}.bias`]);
 
 function readBlock(architecture: CausalArchitecture, { weights, x, rotation, mask, past, isLast }: Reading) {
   let memory = past as KeysAndValues;
@@ -144,22 +145,18 @@ function maskStep({ heads, keyHeads }: CausalArchitecture, span: Span, { distanc
 
 export type CausalGenerator = ReturnType<typeof loadCausalGenerator>;
 
-/**
- * The caller releases `weights`. Linear layers are kept as float32 [inputs, outputs], since a product of few rows is 2 to
- * 3 times as fast that way.
- */
+/** The caller releases `weights`. */
 export function loadCausalGenerator(info: CausalInfo) {
   const { architecture } = info;
   const { embedding, head, spans, finalNorm, embeddingScale } = architecture;
   const weights = loadCausalWeights(info, true);
-  const transpose = (weight: Tensor): Tensor =>
-    own(() => cast(run("Transpose", [weight, integers([1, 0])]), DType.float32).declare(weight.shape.toReversed()));
   for (const [name, weight] of Object.entries(weights)) {
     if (name === embedding || weight.shape.length === 1) continue;
-    weights[name] = transpose(weight);
+    delete weights[name];
+    Object.assign(weights, transposeWeight(name, weight));
     release(weight);
   }
-  weights[head] ??= transpose(weights[embedding]);
+  if (!isTransposed(weights, head)) Object.assign(weights, transposeWeight(head, weights[embedding]));
 
   const embed = (ids: Tensor): Tensor => scale(cast(gather(weights[embedding], ids), DType.float32), embeddingScale);
   return {
@@ -182,7 +179,7 @@ export function loadCausalGenerator(info: CausalInfo) {
       })),
     })),
     stepBlock: compile((stepping: Stepping) => stepBlock(architecture, stepping)),
-    predict: compile((x: Tensor) => matmul(applyNorm(architecture, weights[finalNorm], x), weights[head])),
+    predict: compile((x: Tensor) => applyTransposed(weights, head, applyNorm(architecture, weights[finalNorm], x))),
   };
 }
 

@@ -1,4 +1,5 @@
 /** The encoder-decoder's forward pass, for any architecture. Training and generation differ only in what they attend to. */
+
 import type { Affine, Attention, FeedForward, Stack } from "../families/architecture.ts";
 import type { Model, Network } from "../pretrained/weights.ts";
 import {
@@ -7,7 +8,6 @@ import {
   type Indices,
   integer,
   integers,
-  matmul,
   release,
   retain,
   scope,
@@ -41,6 +41,7 @@ import {
   scale,
 } from "./layers.ts";
 import { addLora } from "./lora.ts";
+import { applyTransposed, isTransposed } from "./transposed.ts";
 
 /** How the tokens that go through a stack are grouped, and what they see. */
 interface Pass {
@@ -126,7 +127,7 @@ export function projectSources(model: Model, encoded: Tensor, packing: Packing):
 export function decode(model: Model, ids: Indices, pass: Pass): Tensor {
   const { architecture, weights } = model;
   const head = {
-    weight: architecture.head in (model.transposed ?? weights) ? architecture.head : architecture.embedding,
+    weight: model.transposed || architecture.head in weights ? architecture.head : architecture.embedding,
   };
   return scope(() => {
     const logits = applyLinear(
@@ -214,9 +215,9 @@ function applyFeedForward(model: Network, names: FeedForward, x: Tensor, dropout
 }
 
 function applyLinear({ weights, transposed, lora }: Network, names: Affine, x: Tensor): Tensor {
-  const [weight, bias] = [transposed?.[names.weight], names.bias ? weights[names.bias] : undefined];
-  return weight
-    ? addBias(matmul(x, weight), bias)
+  const bias = names.bias ? weights[names.bias] : undefined;
+  return transposed && isTransposed(transposed, names.weight)
+    ? addBias(applyTransposed(transposed, names.weight, x), bias)
     : addLora(linear(x, weights[names.weight], bias, true), x, names.weight, lora);
 }
 

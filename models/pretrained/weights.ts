@@ -1,7 +1,9 @@
 /** Brings a checkpoint's weights onto the device as float32, checked against its config. */
+
 import { InputError } from "../../schemas/errors.ts";
 import type { Architecture, EncoderArchitecture } from "../families/architecture.ts";
 import type { Lora } from "../nn/lora.ts";
+import { transposeWeight } from "../nn/transposed.ts";
 import {
   add,
   bytes,
@@ -9,7 +11,6 @@ import {
   countElements,
   DType,
   floats,
-  integers,
   matmul,
   multiply,
   own,
@@ -31,7 +32,7 @@ export type Weights = Record<string, Tensor>;
 export interface Network {
   readonly architecture: EncoderArchitecture;
   readonly weights: Weights;
-  /** Linear layers as [inputs, outputs], which take the place of those in `weights` and have no gradient. */
+  /** Linear layers from `transposeWeight`, which take the place of those in `weights` and have no gradient. */
   readonly transposed?: Weights;
   /** An adapter in training. */
   readonly lora?: Lora;
@@ -111,7 +112,7 @@ export function saveMerged(checkpoint: Checkpoint, path: string): void {
   writeSafetensors(path, new Map(sources));
 }
 
-/** The same as `loadModel`, for generation only: a product of few rows is 2 to 3 times as fast with a transposed weight. */
+/** The same as `loadModel`, for generation only. */
 export function loadGenerator(info: ModelInfo): Model {
   const model = loadModel(info);
   const { architecture, weights } = model;
@@ -127,13 +128,15 @@ export function loadGenerator(info: ModelInfo): Model {
     down,
   ]);
   const transposed: Weights = {};
-  const transpose = (name: string): Tensor => own(() => run("Transpose", [weights[name], integers([1, 0])]));
   for (const name of layers.flatMap((layer) => layer?.weight ?? [])) {
-    transposed[name] = transpose(name);
+    Object.assign(transposed, transposeWeight(name, weights[name]));
     release(weights[name]);
     delete weights[name];
   }
-  transposed[architecture.head] = transpose(architecture.head in weights ? architecture.head : architecture.embedding);
+  Object.assign(
+    transposed,
+    transposeWeight(architecture.head, weights[architecture.head] ?? weights[architecture.embedding]),
+  );
   release(weights[architecture.head]);
   delete weights[architecture.head];
   return { ...model, transposed };

@@ -1,0 +1,32 @@
+/** Linear layers for generation, kept as float32 [inputs, outputs]: a product of few rows is 2 to 3 times as fast that way. */
+import type { Weights } from "../pretrained/weights.ts";
+import { cast, DType, integers, matmul, own, run, type Tensor } from "../tensor/tensor.ts";
+
+/** Rows that lie a multiple of 1 kB apart crowd into a few sets of a CPU's cache, which halves the speed. */
+const isCrowded = (outputs: number): boolean => outputs % 256 === 0 && process.env.SUNTO_DEVICE !== "cuda";
+const PADDING = 16;
+const padded = (name: string): string => `${name}.padded`;
+
+/** The one entry that stands for the weight `name`. The caller releases it. */
+export function transposeWeight(name: string, weight: Tensor): Weights {
+  const [outputs, inputs] = weight.shape;
+  const extra = isCrowded(outputs) ? PADDING : 0;
+  const result = own(() => {
+    const turned = cast(run("Transpose", [weight, integers([1, 0])]), DType.float32);
+    return (extra ? run("Pad", [turned, integers([0, 0, 0, extra], [2, 2])]) : turned).declare([
+      inputs,
+      outputs + extra,
+    ]);
+  });
+  return { [extra ? padded(name) : name]: result };
+}
+
+export const isTransposed = (transposed: Weights, name: string): boolean =>
+  name in transposed || padded(name) in transposed;
+
+/** [rows, inputs] → [rows, outputs] */
+export function applyTransposed(transposed: Weights, name: string, x: Tensor): Tensor {
+  const weight = transposed[padded(name)];
+  if (!weight) return matmul(x, transposed[name]);
+  return run("Slice", [matmul(x, weight), integers([0, 0]), integers([-1, weight.shape[1] - PADDING])]);
+}
