@@ -13,7 +13,8 @@ const characterOrder = 6;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Python splits at these four separators too.
 const space = /[\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+/;
 const isSpace = Uint8Array.from({ length: 0x3001 }, (_, code) => Number(space.test(String.fromCharCode(code))));
-const isPunctuation = (character: string): boolean => /[!-/:-@[-`{-~]/.test(character);
+const marks = Array.from({ length: 128 }, (_, code) => /[!-/:-@[-`{-~]/.test(String.fromCharCode(code)));
+const hasMark = (word: string, at: number): boolean => word.charCodeAt(at) < 128 && marks[word.charCodeAt(at)];
 
 /** Room that every pair uses again. Both texts' symbols lie in `symbols`, the reference's first, each after a free place. */
 function makeRoom(size: number) {
@@ -49,12 +50,10 @@ function putCharacters(text: string, start: number): number {
 function putWords(text: string, start: number, ids: Map<string, number>): number {
   let end = start;
   const put = (word: string): void => {
-    const id = ids.get(word) ?? ids.size;
-    ids.set(word, id);
-    room.symbols[end++] = id;
+    room.symbols[end++] = ids.get(word) ?? ids.set(word, ids.size).size - 1;
   };
   for (const word of text.split(space)) {
-    const cut = word.length < 2 ? 0 : isPunctuation(word[word.length - 1]) ? -1 : Number(isPunctuation(word[0]));
+    const cut = word.length < 2 ? 0 : hasMark(word, word.length - 1) ? -1 : Number(hasMark(word, 0));
     if (cut !== 0) put(word.slice(0, cut));
     if (word) put(word.slice(cut));
   }
@@ -89,18 +88,19 @@ function countMatches(middle: number, end: number, orders: number, statistics: n
   grams.fill(0, 0, end);
   for (let order = 0; order < orders; order++) {
     children.fill(-1, 0, end);
-    counts.fill(0, 0, end);
     let matches = 0;
     for (let at = 0; at < total; at++) {
       const place = sorted[at];
       const prefix = grams[place - 1];
       const known = children[prefix];
-      const gram = known + ((at - known) & ((known - starts[at]) >> 31));
-      children[prefix] = longer[place] = gram;
+      const isNew = (known - starts[at]) >> 31;
+      // Kept by the prefix, whose place in memory is known sooner than the n-gram's.
+      const count = counts[prefix] & ~isNew;
       // −1 in the prediction, whose places follow the reference's in each run, and else 0.
       const side = (middle - place) >> 31;
-      matches += (side & -counts[gram]) >>> 31;
-      counts[gram] += side | 1;
+      children[prefix] = longer[place] = known + ((at - known) & isNew);
+      counts[prefix] = count + (side | 1);
+      matches += (side & (0 - count)) >>> 31;
     }
     // What reaches back beyond a text's start matches nothing in the other.
     longer[0] = total;
