@@ -6,13 +6,14 @@ import { describeWait, holdLock } from "../artifacts/locks.ts";
 import type { Artifact } from "../artifacts/store.ts";
 import { attempt, DamagedResultError, InputError, type Problem } from "../schemas/errors.ts";
 import type { Code } from "./cache/code.ts";
-import { describeWork, explainReuse, explainRun, pinName, type RunContext } from "./cache/ingredients.ts";
+import { stampFiles } from "./cache/file-hashes.ts";
+import { describeWork, explainReuse, explainRun, pinName, type RunContext, surround } from "./cache/ingredients.ts";
 import type { Journal } from "./cache/journal.ts";
 import { type Ingredients, keyName, keyOf } from "./cache/keys.ts";
 import { confirm, joinTraces, placeOf } from "./cache/reads.ts";
 import { isSound, isWhole, markLatest, type Outcome, type Result, saveResult, sumOutcomes } from "./cache/results.ts";
 import { findKept, findResult, inheritCheckpoints, locateMemos } from "./cache/reuse.ts";
-import type { Executor } from "./executors/executor.ts";
+import type { Executor, Needs } from "./executors/executor.ts";
 import type { Progress, Task, TaskInput } from "./executors/task.ts";
 import type { Resolved, Step } from "./graph/pipeline.ts";
 import { isBuiltIn } from "./graph/stage.ts";
@@ -41,6 +42,7 @@ export const runStep = Effect.fnUntraced(function* (
   const sources = Object.entries(step.inputs).flatMap(([name, wire]) =>
     "resolve" in wire ? [{ name, wire, resolved: context.sources.get(wire) as Resolved }] : [],
   );
+  const surroundings = surround(context, step);
   const shares = new Map<Ingredients, number>();
   let ran = 0;
 
@@ -115,6 +117,23 @@ export const runStep = Effect.fnUntraced(function* (
     }
   });
 
+  /** A cluster's job outlives a killed run, and what it read may have changed since. */
+  const isCurrent = ({ run, trace }: Outcome): boolean =>
+    run === journal.run ||
+    (!selection.forced.has(step) && (!trace || confirm(trace, placeOf(stage.module), surroundings) !== undefined));
+
+  /** A file that was edited and then put back has its old hash, though the task may have read the edit. */
+  const performTask = Effect.fnUntraced(function* (task: Task, needs: Needs, report: Progress) {
+    const paths = sources.flatMap(({ resolved }) => resolved.paths ?? []);
+    const takeStamp = (): string | undefined => (paths.length > 0 ? stampFiles(paths) : undefined);
+    for (;;) {
+      const outcome = yield* executor.execute({ ...task, stamp: takeStamp() }, needs, report);
+      if (outcome.stamp === takeStamp() && isCurrent(outcome)) return outcome;
+      yield* checkSources;
+      yield* remove(join(task.workFolder, "checkpoints"));
+    }
+  });
+
   const execute = Effect.fnUntraced(function* (ingredients: Ingredients, workFolder: string) {
     const kept = yield* findKept(context, step, ingredients);
     if (kept) return { ...kept, trace: kept.ingredients.trace };
@@ -133,7 +152,7 @@ export const runStep = Effect.fnUntraced(function* (
       settings,
       pins,
       wiring: step.wiring,
-      variables: isBuiltIn(stage) ? undefined : context.variables,
+      variables: isBuiltIn(stage) ? undefined : surroundings.variables,
       inputs,
       hashes,
       shards,
@@ -145,14 +164,14 @@ export const runStep = Effect.fnUntraced(function* (
     const inputBytes = Object.values(bytes).reduce((sum, each) => sum + each, 0);
     const needs = { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) };
     const execute = (each: Task, report: Progress): Effect.Effect<Outcome, Problem> =>
-      executor.execute(each, { ...needs, inputBytes: inputBytes / (each.round?.tasks ?? 1) }, report);
+      performTask(each, { ...needs, inputBytes: inputBytes / (each.round?.tasks ?? 1) }, report);
     const advance: Progress = (share, detail) => {
       shares.set(ingredients, share);
       progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);
     };
     // What a user's stage reads is recorded task by task, so it keeps to one.
     const isDivided = stage.rounds && isBuiltIn(stage) && inputBytes >= leastDivided;
-    const perform = isDivided
+    const outcome = yield* isDivided
       ? runRounds(
           { store, checkSources, progress: advance, perform: execute },
           stage,
@@ -160,14 +179,10 @@ export const runStep = Effect.fnUntraced(function* (
           ingredients.isFitted === true,
         )
       : execute(task, advance);
-    // A cluster's job outlives a killed run, and what it read may have changed since.
-    const isCurrent = ({ run, trace }: Outcome): boolean =>
-      run === journal.run || !trace || confirm(trace, placeOf(stage.module), context) !== undefined;
-    const outcome = yield* Effect.repeat(perform, { until: isCurrent });
     yield* checkSources;
     ran++;
     const trusted = memos.isTrusted && memos.otherMemos.length > 0 ? "its memo was made by other code" : undefined;
-    return { ...outcome, trusted };
+    return { ...outcome, stamp: undefined, trusted };
   });
 
   const executeParts = Effect.fnUntraced(function* (workFolder: string) {

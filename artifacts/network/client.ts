@@ -31,7 +31,11 @@ export function isProxyFault(error: Error): boolean {
   return cause instanceof ProxyError && (cause.status ?? 0) < 500;
 }
 
-function blameProxy(request: HttpClientRequest, { name }: ProxyServer, fault: number | string): HttpClientError {
+function blameProxy(
+  request: HttpClientRequest,
+  { name }: Pick<ProxyServer, "name">,
+  fault: number | string,
+): HttpClientError {
   const status = typeof fault === "number" ? fault : undefined;
   const what = status === 407 ? "wants a user and password that it knows (HTTP 407)" : `answered HTTP ${status}`;
   const message = status ? `${name} ${what}` : `${name} cannot be used (${fault})`;
@@ -87,7 +91,11 @@ export function createHttpClient({ keepAlive, isDirect }: Connections): HttpClie
     const sending = (yield* Effect.promise(() => connecting)).execute(request);
     if (!proxy) return yield* sending;
     const response = yield* Effect.mapError(sending, (error) => explainFailure(error, proxy));
-    return response.status === 407 ? yield* blameProxy(request, proxy, 407) : response;
+    if (response.status === 407) return yield* blameProxy(request, proxy, 407);
+    // Outside a tunnel, a proxy's refusal looks just like the server's.
+    if (response.status === 403 && url?.protocol === "http:")
+      return yield* blameProxy(request, { name: `${proxy.name}, or the server behind it,` }, 403);
+    return response;
   });
   return HttpClient.makeWith(
     (request: Effect.Effect<HttpClientRequest, HttpClientError>) => Effect.flatMap(request, send),

@@ -70,7 +70,7 @@ export function hideProxyPasswords(text: string): string {
     const proxy = parseProxy(readVariable(process.env, name).value);
     if (!proxy?.password) return [];
     const [user, password] = [decode(proxy.username), decode(proxy.password)];
-    return [Buffer.from(`${user}:${password}`).toString("base64"), proxy.password, password];
+    return [Buffer.from(`${user}:${password}`).toString("base64").replace(/=+$/, ""), proxy.password, password];
   });
   return secrets.reduce((rest, secret) => rest.replaceAll(secret, "[password]"), text);
 }

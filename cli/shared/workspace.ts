@@ -11,6 +11,7 @@ import {
 import { openFileHashes } from "../../engine/cache/file-hashes.ts";
 import type { Workspace } from "../../engine/cache/ingredients.ts";
 import { openPins } from "../../engine/cache/pins.ts";
+import { tokenVariables } from "../../engine/executors/slurm/commands.ts";
 import { tensorEnvironment } from "../../models/tensor/runtime.ts";
 import { attempt, InputError, type Problem, toProblem } from "../../schemas/errors.ts";
 import type { SlurmSettings } from "../../schemas/slurm.ts";
@@ -35,6 +36,7 @@ export const openWorkspace = Effect.fnUntraced(function* (
     pins: yield* openPins("pipeline.lock", options),
     tensorRuntime: { libtensorflow: runtime.tensorflow, device: runtime.device },
     releases,
+    withheld: flags.executor === "slurm" ? tokenVariables : undefined,
     runtime,
   };
 });

@@ -1,9 +1,9 @@
 /** Remembers what was worked out from a file for as long as the file is untouched, so that a cached run reads little. */
-import { statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import { readSealed, writeSealed } from "../../artifacts/files.ts";
-import { hashFile } from "../../artifacts/hashes.ts";
+import { hashFile, hashValue } from "../../artifacts/hashes.ts";
 import type { Store } from "../../artifacts/store.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
 
@@ -18,6 +18,12 @@ export interface FileHashes {
 /** File systems keep coarse times, so a file this young could change again without showing it. */
 const settleMilliseconds = 2000;
 
+const stampOf = (stats?: Stats): string => [stats?.size, stats?.ino, stats?.mtimeMs, stats?.ctimeMs].join(" ");
+
+/** It changes when one of the files is touched, even if its content is then put back. */
+export const stampFiles = (paths: readonly string[]): string =>
+  hashValue(paths.map((path) => stampOf(statSync(path, { throwIfNoEntry: false }))));
+
 export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<FileHashes, Problem> {
   type Entries = Record<string, { stamp: string; value: unknown }>;
   const file = store.path("file-hashes.json");
@@ -25,9 +31,9 @@ export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect
   let changed = false;
 
   function lookUp<A>(method: string, path: string): { known?: A; remember(value: A): A } {
-    const { size, ino, mtimeMs, ctimeMs } = statSync(path);
-    const [name, stamp] = [`${method} ${resolve(path)}`, [size, ino, mtimeMs, ctimeMs].join(" ")];
-    const settled = Date.now() - ctimeMs > settleMilliseconds;
+    const stats = statSync(path);
+    const [name, stamp] = [`${method} ${resolve(path)}`, stampOf(stats)];
+    const settled = Date.now() - stats.ctimeMs > settleMilliseconds;
     return {
       known: entries[name]?.stamp === stamp ? (entries[name].value as A) : undefined,
       remember(value) {

@@ -18,6 +18,8 @@ export interface Workspace extends SourceTools {
   /** What tensor stages run on, for their keys: libtensorflow's version and the kind of device. */
   readonly tensorRuntime: Readonly<Record<string, string>>;
   readonly releases: Releases;
+  /** The variables that the executor gives only to a stage that needs the network. */
+  readonly withheld?: RegExp;
 }
 
 /** All that is known of a run before it starts. */
@@ -50,6 +52,12 @@ export const prepareRun = Effect.fnUntraced(function* (
   }
   return { ...workspace, selection, code, readCode, sources, variables: hashVariables() };
 });
+
+/** What a step's tasks can see. */
+export function surround({ hashes, variables, withheld }: RunContext, { stage }: Step): Surroundings {
+  if (!withheld || stage.resources?.network) return { hashes, variables };
+  return { hashes, variables: Record.filter(variables, (_, name) => !withheld.test(name)) };
+}
 
 /** Pins hold for one step under the settings that it had when they were chosen. */
 export function pinName(step: Step): string {
@@ -130,7 +138,7 @@ export function describeDifferences(context: RunContext, step: Step, before: Ing
   const isRaised = release && release.version > (before.version ?? (before.code ? release.version : 1));
   const isLowered = release && release.version < (before.version ?? 0);
   const place = placeOf(step.stage.module);
-  const reads = before.trace ? retrace(before.trace, place, context).changed : [];
+  const reads = before.trace ? retrace(before.trace, place, surround(context, step)).changed : [];
   const named = Map.groupBy(
     reads.map((read) => describeRead(read, place)),
     ([what]) => what,

@@ -22,6 +22,8 @@ export interface Outcome {
   readonly trace?: Trace;
   /** The run that gave the task out. */
   readonly run?: string;
+  /** The task's own. */
+  readonly stamp?: string;
 }
 
 export function sumOutcomes(parts: readonly Outcome[]): Omit<Outcome, "outputs"> {

@@ -10,7 +10,7 @@ import type { Task } from "../executors/task.ts";
 import type { Step } from "../graph/pipeline.ts";
 import { isBuiltIn } from "../graph/stage.ts";
 import type { Code } from "./code.ts";
-import { describeDifferences, type RunContext } from "./ingredients.ts";
+import { describeDifferences, type RunContext, surround } from "./ingredients.ts";
 import { describeSettings, type Ingredients, keyName, keyOf } from "./keys.ts";
 import { addNamedReads } from "./named-reads.ts";
 import { confirm, placeOf } from "./reads.ts";
@@ -27,7 +27,7 @@ const findUsable = Effect.fnUntraced(function* (
   const place = placeOf(step.stage.module);
   for (const result of results) {
     const before = result.ingredients.trace;
-    const trace = before && (yield* attempt(async () => confirm(before, place, context, trust)));
+    const trace = before && (yield* attempt(async () => confirm(before, place, surround(context, step), trust)));
     if (!result.redacted && (trace || !before) && (yield* isWhole(context, result))) return { result, trace };
   }
 });

@@ -37,6 +37,8 @@ export interface Task {
   readonly id: string;
   /** The run that gave it out. */
   readonly run: string;
+  /** Of the user's files among its inputs, when it was given out. */
+  readonly stamp?: string;
   readonly stage: string;
   readonly module: string;
   /** The hash of each module when the key was made. */
@@ -234,5 +236,6 @@ export const performTask = Effect.fnUntraced(function* (
   for (const [name, writer] of Object.entries(writers)) {
     outputs[name] = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
   }
-  return { outputs, counts, notes, pinned, trace, run: task.run, seconds: (performance.now() - started) / 1000 };
+  const seconds = (performance.now() - started) / 1000;
+  return { outputs, counts, notes, pinned, trace, run: task.run, stamp: task.stamp, seconds };
 }, Effect.scoped);

@@ -23,6 +23,8 @@ export interface Output<P extends Port = Port> {
 export interface Resolved<Place = unknown> {
   /** Stands for the content in keys. */
   readonly hash: string;
+  /** The files behind it that may be edited while a task waits or runs. */
+  readonly paths?: readonly string[];
   /** Brings the content to this machine. Called only when a stage must really read it. */
   fetch(progress: (share: number) => void): Effect.Effect<{ readonly place: Place; readonly bytes: number }, Problem>;
 }

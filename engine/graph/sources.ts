@@ -13,7 +13,7 @@ export function fileSource<P extends FilesPort<string, string>>(port: P, path: s
     port,
     resolve: ({ hashes }) =>
       Effect.mapBoth(hashes.of(path), {
-        onSuccess: (hash) => ({ hash, fetch }),
+        onSuccess: (hash) => ({ hash, paths: [path], fetch }),
         onFailure: ({ message }) => new InputError({ message: `Cannot read ${path}: ${message}` }),
       }),
   };

@@ -75,7 +75,7 @@ const addBase = Effect.fnUntraced(function* (
     const [own, { place, bytes }] = [yield* adapter.fetch(() => {}), yield* base.fetch(progress)];
     return { place: yield* attempt(() => linkAdapter(own.place, place)), bytes };
   });
-  return { hash: `${adapter.hash} on ${base.hash}`, fetch };
+  return { hash: `${adapter.hash} on ${base.hash}`, paths: [adapter, base].flatMap(({ paths = [] }) => paths), fetch };
 });
 
 const resolveFolder = Effect.fnUntraced(function* (
@@ -90,7 +90,7 @@ const resolveFolder = Effect.fnUntraced(function* (
   const names = yield* attempt(() => chooseFiles(kind, folder, available, folder));
   const paths = names.map((name) => join(folder, name));
   const hash = hashValue([names, yield* Effect.forEach(paths, tools.hashes.of)]);
-  const resolved = { hash, fetch: () => Effect.succeed({ place: folder, bytes }) };
+  const resolved = { hash, paths, fetch: () => Effect.succeed({ place: folder, bytes }) };
   return base ? yield* addBase(kind, resolved, base, tools) : resolved;
 });
 

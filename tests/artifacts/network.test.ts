@@ -88,6 +88,7 @@ test("a proxy that refuses, or is not there, is named without its password", asy
   closed.close();
   for (const [protocol, address, cause] of [
     ["https", proxy.url, /the proxy [\d.:]+ \(https_proxy\) answered HTTP 403/],
+    ["http", proxy.url, /the proxy [\d.:]+ \(http_proxy\), or the server behind it, answered HTTP 403/],
     ["https", proxy.url.replace("me:", "you:"), /wants a user and password/],
     ["http", proxy.url.replace("me:", "you:"), /wants a user and password/],
     ["https", proxy.url.replace(proxy.host, away), /the proxy .* cannot be used \(ECONNREFUSED\)/],

@@ -26,7 +26,8 @@ async function listen(t, server) {
   return server.address().port;
 }
 
-export async function startProxy(t) {
+/** `refusal` is its status for a server that is not behind it. */
+export async function startProxy(t, refusal = 403) {
   const [key, certificate] = ["key", "certificate"].map((name) => join(scratchFolder(), name));
   const options =
     "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
@@ -37,7 +38,7 @@ export async function startProxy(t) {
   function admit({ method, url, headers }, host) {
     log.push({ method, url, headers });
     if (headers["proxy-authorization"] !== `Basic ${btoa(`me:${proxyPassword}`)}`) return 407;
-    return ports.has(host) ? 200 : 403;
+    return ports.has(host) ? 200 : refusal;
   }
   const server = createServer((request, response) => {
     const { host, pathname, search } = new URL(request.url);

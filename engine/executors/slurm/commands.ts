@@ -12,11 +12,13 @@ export interface QueuedJob {
   readonly reason: string;
 }
 
-/** Slurm stores a job's environment, so tokens stay out. The others would filter what we see of our jobs. */
-const withheld = /^(HF_TOKEN|HUGGING_?FACE_HUB_TOKEN|SQUEUE_.*|SCANCEL_.*|CUDA_VISIBLE_DEVICES)$/;
+/** Slurm stores a job's environment, so these stay out of it. */
+export const tokenVariables = /^(HF_TOKEN|HUGGING_?FACE_HUB_TOKEN)$/;
+/** These would filter what we see of our jobs, or what a job sees of its cards. */
+const filters = /^(SQUEUE_.*|SCANCEL_.*|CUDA_VISIBLE_DEVICES)$/;
 
 export function callSlurm(program: string, args: readonly string[], variables = {}): Effect.Effect<string, Problem> {
-  const inherited = Object.entries(process.env).filter(([name]) => !withheld.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !tokenVariables.test(name) && !filters.test(name));
   const options = { env: { ...Object.fromEntries(inherited), ...variables }, maxBuffer: 2 ** 28 };
   return Effect.tryPromise({
     try: async () => (await promisify(execFile)(program, args, options)).stdout,
@@ -39,14 +41,17 @@ export const readArrayLimit = Effect.flatMap(callSlurm("scontrol", ["show", "con
   return Effect.succeed(limits.length > 0 ? Math.min(...limits) : 1001);
 });
 
-/** The user's jobs, with those that ended in the last minutes. */
-export const readQueue: Effect.Effect<QueuedJob[], Problem> = Effect.map(
-  callSlurm("squeue", ["--me", "--all", "--array", "--noheader", "--states=all", "--format=%i|%T|%j|%r"]),
-  (lines) => {
-    const rows = lines.split("\n").flatMap((line) => (line ? [line.split("|")] : []));
-    return rows.map(([id, state, name, reason]) => ({ id, state, name, reason }));
-  },
-);
+/** The jobs that squeue's `filter` chooses, with those that ended in the last minutes. */
+export const listJobs = (filter: string): Effect.Effect<QueuedJob[], Problem> =>
+  Effect.map(
+    callSlurm("squeue", [filter, "--all", "--array", "--noheader", "--states=all", "--format=%i|%T|%j|%r"]),
+    (lines) => {
+      const rows = lines.split("\n").flatMap((line) => (line ? [line.split("|")] : []));
+      return rows.map(([id, state, name, reason]) => ({ id, state, name, reason }));
+    },
+  );
+
+export const readQueue: Effect.Effect<QueuedJob[], Problem> = listJobs("--me");
 
 export const describeQueued = ({ id, state, reason }: QueuedJob): string | undefined =>
   state === "PENDING" ? `job ${id} is queued (${reason})` : undefined;

@@ -7,6 +7,7 @@ import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
 import { readSealed, writeJson } from "../../../artifacts/files.ts";
+import { hashValue } from "../../../artifacts/hashes.ts";
 import { type Problem, WorkError } from "../../../schemas/errors.ts";
 import type { SlurmSettings } from "../../../schemas/slurm.ts";
 import type { Outcome } from "../../cache/results.ts";
@@ -108,11 +109,13 @@ export const openSlurmExecutor = Effect.fnUntraced(function* (
     for (const order of waiting) order.progress(0, detail ?? "waiting for a job");
   });
 
-  /** An earlier run's pool keeps as many tasks as it has jobs for, and with them their place in the queue. */
+  /** An earlier run's pool keeps as many tasks as it has jobs for, and with them their place in the queue, if those ask for the same. */
   const takeOver = Effect.fnUntraced(function* (view: View, waiting: readonly Order[]) {
     for (const [at, order] of waiting.entries()) {
-      if (at < view.free.length) order.progress(0, describeQueued(view.free[at]));
-      else if (yield* removeEntry(view.folder, (order.ticket as Ticket).entry)) yield* release(order);
+      const { entry, request } = order.ticket as Ticket;
+      if (at < view.free.length && request === hashValue(order.pool.request))
+        order.progress(0, describeQueued(view.free[at]));
+      else if (yield* removeEntry(view.folder, entry)) yield* release(order);
     }
   });
 

@@ -18,6 +18,8 @@ import type { Paused } from "../worker.ts";
 export interface Ticket {
   readonly pool: string;
   readonly entry: string;
+  /** The hash of what the pool's jobs ask of the cluster. */
+  readonly request: string;
 }
 
 /** `paused` is a checkpoint on a cluster that does not requeue. */

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as Deferred from "effect/Deferred";
 import * as Effect from "effect/Effect";
 import { readSealed, writeSealed } from "../../../artifacts/files.ts";
+import { hashValue } from "../../../artifacts/hashes.ts";
 import { Store } from "../../../artifacts/store.ts";
 import { attempt, type Problem, WorkError } from "../../../schemas/errors.ts";
 import type { SlurmSettings } from "../../../schemas/slurm.ts";
@@ -32,6 +33,9 @@ export interface Order extends Assignment {
 
 export const removeJobFile = (task: Task, name: "ticket" | "progress" | "exit"): Effect.Effect<void, Problem> =>
   attempt(() => rm(jobFile(task.workFolder, name), { force: true }));
+
+/** A failure in an earlier run's job does not count, since its settings or variables may have been mended. */
+const isInOwnPool = ({ ticket, pool }: Order): boolean => ticket?.pool === pool.name;
 
 const readExit = Effect.fnUntraced(function* (task: Task) {
   const file = jobFile(task.workFolder, "exit");
@@ -71,7 +75,7 @@ export function openOrders(settings: SlurmSettings) {
 
   const enter = Effect.fnUntraced(function* (order: Order) {
     const { task, environment, nodeFlags, pool } = order;
-    const ticket = { pool: pool.name, entry: String(entered++).padStart(9, "0") };
+    const ticket = { pool: pool.name, entry: String(entered++).padStart(9, "0"), request: hashValue(pool.request) };
     Object.assign(order, { ticket, job: undefined, lateSince: undefined });
     yield* removeJobFile(task, "progress");
     yield* writeSealed(jobFile(task.workFolder, "ticket"), ticket);
@@ -84,11 +88,10 @@ export function openOrders(settings: SlurmSettings) {
   };
 
   const lose = Effect.fnUntraced(function* (order: Order, view: View, job: string | undefined, cause?: string) {
-    const isOwn = order.ticket?.pool === order.pool.name;
+    const isOwn = isInOwnPool(order);
     yield* release(order);
     const state = job && view.jobs.get(job)?.state;
     const log = job ? yield* attempt(() => quoteLog(logFile(view.folder, job))) : "";
-    // The settings of an earlier run may have been mended since.
     if (!isOwn) return;
     const lasting = explainEnd(order.task, state, log);
     if (!lasting && ++order.losses <= settings.retries) return;
@@ -108,9 +111,10 @@ export function openOrders(settings: SlurmSettings) {
       const cause = `Its result did not appear in ${settings.lateFileSeconds} s. Raise slurm.lateFileSeconds.`;
       return yield* lose(order, view, order.job, cause);
     }
+    const isOwn = isInOwnPool(order);
     yield* release(order);
     yield* removeJobFile(task, "exit");
-    if (exit.kind === "paused") return;
+    if (exit.kind === "paused" || !isOwn) return;
     const job = exit.fault === "work" && exit.job;
     const log = job ? yield* attempt(() => quoteLog(logFile(view.folder, job))) : "";
     yield* finish(order, fromExit({ ...exit, message: exit.message + log }));

@@ -1,14 +1,14 @@
 /** A pool is the tasks that ask the same of the cluster, and the jobs that take them. This decides how many jobs. */
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import * as Effect from "effect/Effect";
-import type { Problem } from "../../../schemas/errors.ts";
+import { type Problem, WorkError } from "../../../schemas/errors.ts";
 import type { SlurmSettings } from "../../../schemas/slurm.ts";
 import { isSmall, type Needs } from "../executor.ts";
 import type { Task } from "../task.ts";
 import type { Request } from "./allocation.ts";
 import type { Launch } from "./arrays.ts";
-import { hasEnded, type QueuedJob } from "./commands.ts";
+import { hasEnded, listJobs, type QueuedJob } from "./commands.ts";
 import { listEntries } from "./files.ts";
 
 /** A pool of this run. One of an earlier run is only watched: it gets no new task or job. */
@@ -67,6 +67,22 @@ export const viewPool = Effect.fnUntraced(function* (
   const [active, owners] = [listed.filter((job) => !hasEnded(job)), new Set(entries.values())];
   const jobs = new Map(listed.map((job) => [job.id, job]));
   return { folder, jobs, entries, active, free: active.filter(({ id }) => !owners.has(id)) };
+});
+
+/** Fails if a job, which a killed run has left, may still do a task of one of these pools. */
+export const refuseLiveJobs = Effect.fnUntraced(function* (
+  folders: readonly string[],
+): Effect.fn.Return<void, Problem> {
+  const busy = yield* Effect.filter(folders, (folder) => Effect.map(listEntries(folder), ({ size }) => size > 0));
+  if (busy.length === 0) return;
+  const listed = yield* Effect.mapError(listJobs(`--name=${busy.map((folder) => basename(folder))}`), () => {
+    const remedy = `Try again on the cluster's login node. If they have ended, delete ${busy.join(" and ")}.`;
+    return new WorkError({ message: `A run has left Slurm jobs, and squeue does not say how they are. ${remedy}` });
+  });
+  const live = listed.filter((job) => !hasEnded(job)).map(({ id }) => id);
+  if (live.length === 0) return;
+  const remedy = `Wait for them, or end them with \`scancel ${live.join(" ")}\`, and try again.`;
+  return yield* new WorkError({ message: `A run has left Slurm jobs, which may still write to the store. ${remedy}` });
 });
 
 export interface Load {

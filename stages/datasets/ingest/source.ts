@@ -67,7 +67,11 @@ const resolveFiles = Effect.fnUntraced(function* (
     return files.length > 1 || (format && (format.isNamedRow || !formats.includes(format))) ? name : format?.name;
   };
   const hash = hashValue(files.map((file, i) => [label(file), file.split, contents[i]]));
-  return { hash, fetch: () => attempt(async () => describeFiles(dataset, listed)) };
+  return {
+    hash,
+    paths: files.map(({ path }) => path),
+    fetch: () => attempt(async () => describeFiles(dataset, listed)),
+  };
 });
 
 const resolveHub = Effect.fnUntraced(function* (

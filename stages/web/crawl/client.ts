@@ -5,6 +5,7 @@ import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
 import type { Fields } from "../../../artifacts/archive/warc.ts";
 import { createHttpClient, describeFailure, isProxyFault } from "../../../artifacts/network/client.ts";
+import { hideProxyPasswords } from "../../../artifacts/network/proxies.ts";
 import { readRetryAfter } from "../../../artifacts/network/waits.ts";
 import type { CrawlManners } from "../../../schemas/crawl.ts";
 import { type Problem, WorkError } from "../../../schemas/errors.ts";
@@ -49,11 +50,13 @@ export function stopCrawl(cause: string, remedy: string): WorkError {
   return new WorkError({ message: `${cause} The crawl has stopped, and keeps what it fetched. ${remedy}` });
 }
 
+const toLatin1 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("latin1");
+
 /** An article may quote such words, and its page may load such scripts, but it has text besides. */
 function isChallenge({ status, headers, body }: Reply): boolean {
   if (headers["cf-mitigated"] === "challenge" || headers["x-amzn-waf-action"]) return true;
   if (!/html/i.test(headers["content-type"] ?? "")) return false;
-  const start = Buffer.from(body.subarray(0, 2 ** 16)).toString("latin1");
+  const start = toLatin1(body.subarray(0, 2 ** 16));
   if (!challengeMarks.test(start) && !challengeTitle.test(/<title[^>]*>([^<]*)/i.exec(start)?.[1] ?? "")) return false;
   return isSuccess(status) ? !hasProse(outlinePage(body)) : status !== 404 && !isRedirect(status);
 }
@@ -96,7 +99,8 @@ export const openClient = Effect.fnUntraced(function* (
         return { headers: {}, body, failure: "damaged body" } as Reply;
       }
       const failure = isTooLarge ? "too large" : undefined;
-      return { status: response.status, headers: { ...response.headers }, body, failure } as Reply;
+      const shown = response.status < 400 ? body : Buffer.from(hideProxyPasswords(toLatin1(body)), "latin1");
+      return { status: response.status, headers: { ...response.headers }, body: shown, failure } as Reply;
     },
     Effect.scoped,
     Effect.timeout(manners.timeout * 1000),

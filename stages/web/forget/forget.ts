@@ -10,6 +10,8 @@ import { holdLock, isHeld } from "../../../artifacts/locks.ts";
 import type { Store } from "../../../artifacts/store.ts";
 import { collectorLock, listJournals } from "../../../engine/cache/journal.ts";
 import { keyName } from "../../../engine/cache/keys.ts";
+import { listOwn } from "../../../engine/cache/layout.ts";
+import { refuseLiveJobs } from "../../../engine/executors/slurm/pools.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { attempt, type Problem } from "../../../schemas/errors.ts";
 import { Quotable } from "../../../text/quotation.ts";
@@ -47,6 +49,7 @@ export const forgetArticles = Effect.fnUntraced(function* (
   const articles = yield* buryArticles(archive, links);
   const namesakes = yield* findNamesakes(archive);
   yield* awaitRuns(store, onWait);
+  yield* refuseLiveJobs(yield* listOwn(store, "jobs"));
   yield* holdLock(collectorLock(store));
 
   // What was forgotten before is looked for too: an earlier release, or a kill, may have left some.

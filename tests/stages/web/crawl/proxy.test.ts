@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
 import { sampleSites } from "../../../../config/sites/sample.ts";
 import { scratchFolder } from "../../../support/folders.ts";
 import { startProxy, useProxyVariables } from "../../../support/proxy.ts";
@@ -21,6 +24,24 @@ test("a crawl stops at a proxy that refuses it, and holds that against no page",
   process.env.no_proxy = "127.0.0.0/8";
   assert.deepEqual((await crawl(store, site.definition)).outcomes, pagesAt("/n/1"));
   assert.deepEqual(proxy.log, []);
+});
+
+test("a proxy's page for an http:// address is not taken for the site's, and its password is not archived", async (t) => {
+  const site = await serve(t, { ...articlesAt("/n/1", "/n/2"), "/robots.txt": "User-agent: *\nDisallow: /n/2" });
+  for (const [status, cause] of [
+    [403, /the proxy [\d.:]+ \(HTTP_PROXY\), or the server behind it, answered HTTP 403/],
+    [503, /robots\.txt/],
+  ]) {
+    const [proxy, store] = [await startProxy(t, status), scratchFolder()];
+    useProxyVariables(t, { HTTP_PROXY: proxy.url });
+    assert.match((await crawl(store, site.definition)).error, cause);
+    for (const volume of globSync(join(store, "**/*.warc.gz")))
+      assert.doesNotMatch(String(gunzipSync(readFileSync(volume))), /bWU6cGE1/);
+    delete process.env.HTTP_PROXY;
+    assert.equal((await crawl(store, site.definition)).error, undefined);
+  }
+  const asked = site.drain();
+  assert.deepEqual([asked.includes("/n/1"), asked.includes("/n/2")], [true, false]);
 });
 
 test("the sample's sites stay direct", async (t) => {
