@@ -18,11 +18,14 @@ export interface Measure {
 export const countsProcessor = process.env.SUNTO_BENCH_CLOCK === "processor";
 const clockArguments = countsProcessor ? ["--import", join(import.meta.dirname, "sides", "processor-clock.ts")] : [];
 
-/** Seconds. The 16th and 17th fields of the file are the hundredths that ended children have used. */
-function readClock(): number {
+/** Seconds. Processor time is that of the process `pid`, or else of this one's ended children. */
+export function readClock(pid?: number): number {
   if (!countsProcessor) return performance.now() / 1000;
-  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
-  return (Number(fields[13]) + Number(fields[14])) / 100;
+  const fields = readFileSync(`/proc/${pid ?? "self"}/stat`, "utf8")
+    .split(") ")[1]
+    .split(" ");
+  const [user, system] = fields.slice(pid ? 11 : 13).map(Number);
+  return (user + system) / 100;
 }
 
 export const threads = countsProcessor ? 1 : availableParallelism();
@@ -63,6 +66,12 @@ export const runOurs = (
 
 export const runPeer = (side: string, task: string, input: object): Measure =>
   runSide(python, ["-W", "ignore", join(import.meta.dirname, "sides", `${side}.py`), task], input, peerVariables);
+
+/** Runs the sides in turn so many times, and pools each one's rates. A shared machine's speed drifts from minute to minute. */
+export function alternate(rounds: number, ...sides: (() => Measure)[]): Measure[] {
+  const all = Array.from({ length: rounds }, () => sides.map((side) => side()));
+  return all[0].map((first, at) => ({ ...first, rates: all.flatMap((round) => round[at].rates) }));
+}
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);

@@ -12,8 +12,7 @@ import { scratchFolder } from "../../tests/support/folders.ts";
 import { needsLlamaCpp, startLlamaServer } from "../../tests/support/llama-cpp.ts";
 import { readRows } from "../../tests/text/corpora.ts";
 import { createRandom } from "../../text/random.ts";
-import { type Measure, median, report, runOurs, runPeer, threads } from "../measure.ts";
-import { time } from "../sides/serve.ts";
+import { alternate, type Measure, median, readClock, report, runOurs, runPeer, threads } from "../measure.ts";
 
 const instruction = splitPrompt(choosePrompt(null, "it"));
 const argumentsOf = (batchSize: number) => ({ ...defaults.train, epochs: 1, batchSize, seed: 1, lora: { rank: 16 } });
@@ -32,24 +31,16 @@ async function prepare(count: number, maxSourceTokens: number) {
   return { folder, questions, examples };
 }
 
-/** On a busy machine this says more than the clock does. */
-const describeProcessor = (...sides: Measure[]): string =>
-  `${sides.map(({ processor }) => (processor as number).toFixed(1)).join(" against ")} processor seconds`;
-
 async function compareLora(): Promise<void> {
   const [{ folder, examples }, args] = [await prepare(4, 512), argumentsOf(1)];
   const schedule = createSchedule(examples, args);
   const steps = Array.from({ length: schedule.steps }, (_, at) => schedule.batches(at + 1).flat());
-  const [ours, theirs] = [runOurs, runPeer].map((run) => run("decoders", "train", { folder, examples, steps, args }));
-  const losses = [ours, theirs].map(({ losses }) => (losses as number[])[0].toFixed(4));
-  report(
-    "LoRA on SmolLM2-135M, 512/128, examples/s",
-    "PEFT",
-    ours,
-    theirs,
-    `first loss ${losses.join(" against ")}`,
-    describeProcessor(ours, theirs),
+  const [ours, theirs] = alternate(
+    3,
+    ...[runOurs, runPeer].map((run) => () => run("decoders", "train", { folder, examples, steps, args })),
   );
+  const losses = [ours, theirs].map(({ losses }) => (losses as number[])[0].toFixed(4));
+  report("LoRA on SmolLM2-135M, 512/128, examples/s", "PEFT", ours, theirs, `first loss ${losses.join(" against ")}`);
 }
 
 /** It gets the same ids, all at once, with a slot for each. */
@@ -65,25 +56,17 @@ async function runLlamaCpp(folder: string, prompts: readonly number[][], maxToke
     0,
   ];
   const { child, endpoint } = await startLlamaServer(folder, sizes);
-  const readProcessor = (): number => {
-    const fields = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(" ");
-    return (Number(fields[13]) + Number(fields[14])) / 100;
-  };
   const complete = async (prompt: number[]): Promise<string> => {
     const body = JSON.stringify({ prompt, max_tokens: maxTokens, temperature: 0, cache_prompt: false });
     const reply = await (await fetch(`${endpoint}/completions`, { method: "POST", body })).json();
     return (reply as { choices: { text: string }[] }).choices[0].text.trim();
   };
   try {
-    let texts: string[] = [];
-    const started = readProcessor();
-    const rates = await time(prompts.length, 1, async () => {
-      texts = await Promise.all(prompts.map(complete));
-    });
+    const start = readClock(child.pid);
+    const texts = await Promise.all(prompts.map(complete));
     return {
-      rates,
+      rates: [prompts.length / (readClock(child.pid) - start)],
       texts,
-      processor: readProcessor() - started,
       peak: 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]),
     };
   } finally {
@@ -97,19 +80,16 @@ async function compareGeneration(): Promise<void> {
     examples.map(({ source }) => source),
     { maxSourceTokens: 256, generation: { maxTokens: 48 } },
   ];
-  const ours = runOurs("decoders", "generate", { folder, questions, options });
+  const [ours, transformers] = alternate(
+    3,
+    () => runOurs("decoders", "generate", { folder, questions, options }),
+    () => runPeer("decoders", "generate", { folder, prompts, options }),
+  );
   const compare = (peer: string, theirs: Measure): void => {
     const same = (ours.texts as string[]).filter((text, at) => text === (theirs.texts as string[])[at]).length;
-    report(
-      "SmolLM2-135M, greedy, 256/48, summaries/s",
-      peer,
-      ours,
-      theirs,
-      `${same} of ${prompts.length} texts equal`,
-      describeProcessor(ours, theirs),
-    );
+    report("SmolLM2-135M, greedy, 256/48, summaries/s", peer, ours, theirs, `${same} of ${prompts.length} texts equal`);
   };
-  compare("transformers", runPeer("decoders", "generate", { folder, prompts, options }));
+  compare("transformers", transformers);
   if (needsLlamaCpp.skip) console.error(`${needsLlamaCpp.skip}.`);
   else compare("llama.cpp, float32", await runLlamaCpp(folder, prompts, options.generation.maxTokens));
 }

@@ -1,6 +1,4 @@
 """transformers and PEFT on PyTorch, in float32, with SDPA and fused AdamW."""
-import time
-
 import peft
 import torch
 import transformers as hf
@@ -39,9 +37,8 @@ def train(folder, steps, args, **_):
         optimizer.zero_grad()
 
     step(steps[0])
-    started = time.process_time()
     rates = [rate(len(batch), lambda: step(batch)) for batch in steps[1:]]
-    return {"rates": rates, "losses": losses, "processor": time.process_time() - started}
+    return {"rates": rates, "losses": losses}
 
 
 def generate(folder, prompts, options, **_):
@@ -53,9 +50,8 @@ def generate(folder, prompts, options, **_):
         texts[:] = [text.strip() for text in words.batch_decode(written[:, ids.shape[1] :], skip_special_tokens=True)]
 
     write([prompts[0][:30]], 8)
-    started = time.process_time()
     rates = [rate(len(prompts), lambda: write(prompts, options["generation"]["maxTokens"]))]
-    return {"rates": rates, "texts": texts, "processor": time.process_time() - started}
+    return {"rates": rates, "texts": texts}
 
 
 serve(globals())

@@ -4,12 +4,12 @@ import { loadDecoder } from "../../models/chat/local.ts";
 import { type CausalInfo, readCausalInfo } from "../../models/pretrained/causal.ts";
 import { fineTuneCausal } from "../../models/training/causal.ts";
 import { scratchFolder } from "../../tests/support/folders.ts";
+import { watchCalls } from "./profile.ts";
 import { serve, time } from "./serve.ts";
 
 const readInfo = (folder: string) => Effect.runPromise(readCausalInfo(folder)) as Promise<CausalInfo>;
 
-/** The seconds of all threads so far. */
-const readProcessor = (): number => Object.values(process.cpuUsage()).reduce((total, part) => total + part / 1e6, 0);
+const binding = watchCalls();
 
 await serve({
   /** The first step warms up. Nothing is saved: the run ends at its last step. */
@@ -19,13 +19,15 @@ await serve({
       target: Int32Array.from(target),
     }));
     const [rates, losses, stop] = [[] as number[], [] as number[], new AbortController()];
-    let [last, started, processor] = [0, 0, 0];
+    let last = 0;
     const onProgress = ({ step, steps, loss }: Record<string, number>): void => {
       if (step > 1) rates.push((1000 * (args as { batchSize: number }).batchSize) / (performance.now() - last));
       losses.push(loss);
-      if (step === 1) started = readProcessor();
-      processor = readProcessor() - started;
-      if (step === steps) stop.abort();
+      if (step === 1) binding.start();
+      if (step === steps) {
+        binding.stop();
+        stop.abort();
+      }
       last = performance.now();
     };
     const session = { onProgress, checkpoints: scratchFolder(), checkpointSeconds: Infinity };
@@ -41,7 +43,7 @@ await serve({
     await Effect.runPromise(fineTuneCausal(await readInfo(folder), training), stop).catch((error) => {
       if (!stop.signal.aborted) throw error;
     });
-    return { rates, losses, processor };
+    return { rates, losses };
   },
 
   generate: async ({ folder, questions, options }) => {
@@ -53,9 +55,10 @@ await serve({
       const work = async () => {
         texts = (await Effect.runPromise(ask(questions))).map(({ text }) => text);
       };
-      const started = readProcessor();
+      binding.start();
       const rates = yield* Effect.promise(() => time((questions as unknown[]).length, 1, work));
-      return { rates, texts, processor: readProcessor() - started };
+      binding.stop();
+      return { rates, texts };
     }).pipe(Effect.scoped, Effect.runPromise);
   },
 });

@@ -45,39 +45,43 @@ export type Recall = (result: Tensor) => Tensor;
  * softmax(q·kᵀ + bias + mask)·v, for queries [batch, heads, queries, d] and a bias [heads, queries, keys]. It is one op
  * on the tape, which keeps its probabilities and its dropout mask, but not its scores.
  */
-export function attend(
+export function attend(queries: Tensor, memory: Memory, bias?: Tensor, dropout?: Dropout): Tensor {
+  const inputs = [queries, memory.keys, memory.values, ...(bias ? [bias] : [])];
+  return differentiable(inputs, () => computeAttention(queries, memory, bias, dropout));
+}
+
+/** `attend`, as a part of a larger op on the tape. */
+export function computeAttention(
   queries: Tensor,
   memory: Memory,
   bias?: Tensor,
   dropout?: Dropout,
   recall: Recall = (result) => result,
-): Tensor {
-  return differentiable([queries, memory.keys, memory.values, ...(bias ? [bias] : [])], () => {
-    const [asked, keys, values] = [queries, memory.keys, memory.values].map(narrow);
-    const weights = scope(() => {
-      let scores = widen(matmul(asked, keys, "NT"));
-      if (bias) scores = add(scores, bias);
-      if (memory.mask) scores = add(scores, memory.mask);
-      return recall(narrow(run("Softmax", [scores])));
-    });
-    const kept = dropout?.draw(weights);
-    const drop = (x: Tensor, mask = kept): Tensor => (mask ? applyMask(x, mask) : x);
-    // Dropout's gain goes on the output, which is far smaller than the weights.
-    const amplify = (x: Tensor): Tensor => (dropout ? narrow(multiply(x, dropout.gain)) : x);
-    const output = recall(amplify(matmul(drop(weights), values)));
-
-    const backward = (gradient: Tensor): Tensor[] => {
-      const amplified = amplify(gradient);
-      const factors = kept && cast(kept, weights.dtype);
-      const ofValues = scope(() => matmul(drop(weights, factors), amplified, "TN"));
-      // Softmax's gradient subtracts Σ weight · its gradient from each row, and that sum equals gradient · output.
-      const centre = sumRows(multiply(widen(gradient), output));
-      const ofWeights = scope(() => drop(matmul(amplified, values, "NT"), factors));
-      const ofScores = scope(() => narrow(multiply(subtract(ofWeights, centre), weights)));
-      return [matmul(ofScores, keys), matmul(ofScores, asked, "TN"), ofValues, ...(bias ? [sum(ofScores, 0)] : [])];
-    };
-    return { output, saved: [asked, keys, values, weights, kept, output], backward };
+): { output: Tensor; saved: unknown; backward(gradient: Tensor): Tensor[] } {
+  const [asked, keys, values] = [queries, memory.keys, memory.values].map(narrow);
+  const weights = scope(() => {
+    let scores = widen(matmul(asked, keys, "NT"));
+    if (bias) scores = add(scores, bias);
+    if (memory.mask) scores = add(scores, memory.mask);
+    return recall(narrow(run("Softmax", [scores])));
   });
+  const kept = dropout?.draw(weights);
+  const drop = (x: Tensor, mask = kept): Tensor => (mask ? applyMask(x, mask) : x);
+  // Dropout's gain goes on the output, which is far smaller than the weights.
+  const amplify = (x: Tensor): Tensor => (dropout ? narrow(multiply(x, dropout.gain)) : x);
+  const output = recall(amplify(matmul(drop(weights), values)));
+
+  const backward = (gradient: Tensor): Tensor[] => {
+    const amplified = amplify(gradient);
+    const factors = kept && cast(kept, weights.dtype);
+    const ofValues = scope(() => matmul(drop(weights, factors), amplified, "TN"));
+    // Softmax's gradient subtracts Σ weight · its gradient from each row, and that sum equals gradient · output.
+    const centre = sumRows(multiply(widen(gradient), output));
+    const ofWeights = scope(() => drop(matmul(amplified, values, "NT"), factors));
+    const ofScores = scope(() => narrow(multiply(subtract(ofWeights, centre), weights)));
+    return [matmul(ofScores, keys), matmul(ofScores, asked, "TN"), ofValues, ...(bias ? [sum(ofScores, 0)] : [])];
+  };
+  return { output, saved: [asked, keys, values, weights, kept, output], backward };
 }
 
 /** Added to a score that must get no attention. */

@@ -23,7 +23,7 @@ import {
   toScalar,
   toShape,
 } from "../tensor/tensor.ts";
-import { attend, MASKED, type Recall } from "./attention.ts";
+import { computeAttention, MASKED, type Recall } from "./attention.ts";
 import type { Dropout } from "./dropout.ts";
 import { activations, addConstant, embed, gate, normalise, residual, scale } from "./layers.ts";
 
@@ -133,18 +133,6 @@ export function createMask(
 }
 
 /** So many entries of the middle axis, from `start`. */
-function takeRows(x: Tensor, start: Size, count: Size): Tensor {
-  return differentiable([x], () => {
-    const after = subtract(toScalar(sizeOf(x, 1)), add(toScalar(start), toScalar(count)));
-    const margins = reshape(toShape([0, 0, start, after, 0, 0]), [3, 2]);
-    return {
-      output: sliceRows(x, start, count),
-      saved: margins,
-      backward: (gradient) => [run("Pad", [gradient, margins])],
-    };
-  });
-}
-
 const sliceRows = (x: Tensor, start: Size, count: Size): Tensor =>
   run("Slice", [x, toShape([0, start, 0]), toShape([-1, count, -1])]);
 
@@ -160,18 +148,28 @@ export function attendInStretches(
   dropout?: Dropout,
   recall?: Recall,
 ): Tensor {
-  if (masks.length === 1) return attend(queries, { keys, values, mask: masks[0] }, undefined, dropout, recall);
-  const counts = masks.map((mask) => toScalar(sizeOf(mask, 0)));
-  const starts = counts.map((_, at) => counts.slice(0, at).reduce((total, count) => add(total, count), integer(0)));
-  const parts = masks.map((mask, at) => {
-    const memory = { keys: takeRows(keys, 0, sizeOf(mask, 1)), values: takeRows(values, 0, sizeOf(mask, 1)), mask };
-    return attend(takeRows(queries, starts[at], counts[at]), memory, undefined, dropout, recall);
+  return differentiable([queries, keys, values], () => {
+    const [counts, ends] = [0, 1].map((axis) => masks.map((mask) => toScalar(sizeOf(mask, axis))));
+    const starts = counts.map((_, at) => counts.slice(0, at).reduce((total, count) => add(total, count), integer(0)));
+    const parts = masks.map((mask, at) => {
+      const memory = { keys: sliceRows(keys, 0, ends[at]), values: sliceRows(values, 0, ends[at]), mask };
+      return computeAttention(sliceRows(queries, starts[at], counts[at]), memory, undefined, dropout, recall);
+    });
+    const join = (each: readonly Tensor[]): Tensor => (each.length > 1 ? concatenate(each, 1) : each[0]);
+    const extend = (total: Tensor, next: Tensor, at: number): Tensor => {
+      const margins = toShape([0, 0, 0, subtract(ends[at], ends[at - 1]), 0, 0]);
+      return add(run("Pad", [total, reshape(margins, [3, 2])]), next);
+    };
+    return {
+      output: join(parts.map(({ output }) => output)),
+      saved: [starts, counts, ends, parts.map(({ saved }) => saved)],
+      backward(gradient) {
+        const found = parts.map(({ backward }, at) => backward(sliceRows(gradient, starts[at], counts[at])));
+        const [ofQueries, ofKeys, ofValues] = [0, 1, 2].map((input) => found.map((each) => each[input]));
+        return [join(ofQueries), ofKeys.reduce(extend), ofValues.reduce(extend)];
+      },
+    };
   });
-  return differentiable(parts, () => ({
-    output: concatenate(parts, 1),
-    saved: [starts, counts],
-    backward: (gradient) => starts.map((start, at) => sliceRows(gradient, start, counts[at])),
-  }));
 }
 
 const swapAxes = (x: Tensor): Tensor => run("Transpose", [x, integers([1, 0, 2])]);

@@ -1,6 +1,7 @@
 /** LoRA: a frozen linear layer gains a trained update of low rank. */
 import type { Weights } from "../pretrained/weights.ts";
 import type { Tensor } from "../tensor/tensor.ts";
+import type { Recall } from "./attention.ts";
 import { applyDropout, type Dropout } from "./dropout.ts";
 import { linear, residual, scale } from "./layers.ts";
 
@@ -16,9 +17,15 @@ export interface Lora {
 export const nameLora = (weight: string): string[] =>
   ["A", "B"].map((part) => weight.replace(/weight$/, `lora_${part}.weight`));
 
-/** y + scale · x·Aᵀ·Bᵀ, where y is the layer's own result for x. A layer without an adapter keeps y. */
-export function addLora(y: Tensor, x: Tensor, weight: string, lora: Lora | undefined): Tensor {
+/** y + scale · x·Aᵀ·Bᵀ, where y is the layer's own result for x. A layer without an adapter keeps y. `recall` is shown x·Aᵀ. */
+export function addLora(
+  y: Tensor,
+  x: Tensor,
+  weight: string,
+  lora: Lora | undefined,
+  recall: Recall = (low) => low,
+): Tensor {
   const [a, b] = nameLora(weight).map((name) => lora?.weights[name]);
   if (!lora || !a || !b) return y;
-  return residual(y, linear(scale(linear(applyDropout(x, lora.dropout), a), lora.scale), b));
+  return residual(y, linear(recall(scale(linear(applyDropout(x, lora.dropout), a), lora.scale)), b));
 }

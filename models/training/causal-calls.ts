@@ -1,6 +1,7 @@
 /** The compiled functions that a decoder's training step is made of: its start, a block and its head, each in both directions. */
 import * as Record from "effect/Record";
 import type { CausalArchitecture } from "../families/llama.ts";
+import type { Recall } from "../nn/attention.ts";
 import {
   applyNorm,
   attendInStretches,
@@ -59,7 +60,7 @@ export interface BlockCall {
 
 /** What a block's way back need not compute again. */
 export interface Kept {
-  /** By module. */
+  /** By module, with those of its adapter. */
   readonly products?: Weights;
   /** In the order of their making. */
   readonly attention?: readonly Tensor[];
@@ -94,8 +95,8 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
   function openPart({ frozen, trained }: Part, seed?: Tensor) {
     const weights = { ...frozen, ...trained };
     const adapter = lora && (seed ? withLoraDropout({ ...lora, weights }, loraDropout, seed) : { ...lora, weights });
-    const project = (name: string, x: Tensor): Tensor =>
-      addLora(linear(x, weights[name], weights[name.replace(/weight$/, "bias")]), x, name, adapter);
+    const project = (name: string, x: Tensor, recall?: Recall): Tensor =>
+      addLora(linear(x, weights[name], weights[name.replace(/weight$/, "bias")]), x, name, adapter, recall);
     return { weights, project };
   }
 
@@ -108,13 +109,18 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
       attention.push(result);
       return earlier ? run("Identity", [earlier]) : result;
     }
+    function keep(name: string, product: Tensor): Tensor {
+      products[name] = product;
+      return kept.products ? substitute(product, kept.products[name]) : product;
+    }
     const output = runBlock(architecture, weights, x, {
       rotation,
       rows,
-      project(module, input) {
-        products[module] = project(`${module}.weight`, input);
-        return kept.products ? substitute(products[module], kept.products[module]) : products[module];
-      },
+      project: (module, input) =>
+        keep(
+          module,
+          project(`${module}.weight`, input, (low) => keep(`${module}.lora`, low)),
+        ),
       attend(...parts) {
         const [queries, keys, values] = parts.map((each) => groupHeads(each, architecture));
         return ungroupHeads(attendInStretches(queries, keys, values, masks, dropout, recall), architecture);

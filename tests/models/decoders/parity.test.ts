@@ -44,7 +44,11 @@ const bands = {
 };
 const FAMILIES = {
   llama: {
-    config: { rope_theta: 5e4, rope_scaling: bands, tie_word_embeddings: true, attention_bias: true, mlp_bias: true },
+    config: {
+      ...{ rope_theta: 5e4, rope_scaling: bands, tie_word_embeddings: true, attention_bias: true, mlp_bias: true },
+      // Generation pads a layer of this width.
+      intermediate_size: 256,
+    },
   },
   mistral: { config: { sliding_window: 9 } },
   qwen2: {
