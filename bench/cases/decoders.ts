@@ -31,8 +31,8 @@ async function prepare(count: number, maxSourceTokens: number) {
   return { folder, questions, examples };
 }
 
-async function compareLora(): Promise<void> {
-  const [{ folder, examples }, args] = [await prepare(4, 512), argumentsOf(1)];
+async function compareLora(batchSize: number, timedSteps: number): Promise<void> {
+  const [{ folder, examples }, args] = [await prepare(batchSize * (1 + timedSteps), 512), argumentsOf(batchSize)];
   const schedule = createSchedule(examples, args);
   const steps = Array.from({ length: schedule.steps }, (_, at) => schedule.batches(at + 1).flat());
   const [ours, theirs] = alternate(
@@ -40,7 +40,13 @@ async function compareLora(): Promise<void> {
     ...[runOurs, runPeer].map((run) => () => run("decoders", "train", { folder, examples, steps, args })),
   );
   const losses = [ours, theirs].map(({ losses }) => (losses as number[])[0].toFixed(4));
-  report("LoRA on SmolLM2-135M, 512/128, examples/s", "PEFT", ours, theirs, `first loss ${losses.join(" against ")}`);
+  report(
+    `LoRA on SmolLM2-135M, 512/128, batch ${batchSize}, examples/s`,
+    "PEFT",
+    ours,
+    theirs,
+    `first loss ${losses.join(" against ")}`,
+  );
 }
 
 /** It gets the same ids, all at once, with a slot for each. */
@@ -49,7 +55,7 @@ async function runLlamaCpp(folder: string, prompts: readonly number[][], maxToke
     "--parallel",
     prompts.length,
     "--ctx-size",
-    512 * prompts.length,
+    (Math.max(...prompts.map(({ length }) => length)) + maxTokens + 1) * prompts.length,
     "--threads",
     threads,
     "--cache-ram",
@@ -74,12 +80,9 @@ async function runLlamaCpp(folder: string, prompts: readonly number[][], maxToke
   }
 }
 
-async function compareGeneration(): Promise<void> {
-  const { folder, questions, examples } = await prepare(20, 256);
-  const [prompts, options] = [
-    examples.map(({ source }) => source),
-    { maxSourceTokens: 256, generation: { maxTokens: 48 } },
-  ];
+async function compareGeneration(maxSourceTokens: number, maxTokens: number): Promise<void> {
+  const { folder, questions, examples } = await prepare(20, maxSourceTokens);
+  const [prompts, options] = [examples.map(({ source }) => source), { maxSourceTokens, generation: { maxTokens } }];
   const [ours, transformers] = alternate(
     3,
     () => runOurs("decoders", "generate", { folder, questions, options }),
@@ -87,11 +90,17 @@ async function compareGeneration(): Promise<void> {
   );
   const compare = (peer: string, theirs: Measure): void => {
     const same = (ours.texts as string[]).filter((text, at) => text === (theirs.texts as string[])[at]).length;
-    report("SmolLM2-135M, greedy, 256/48, summaries/s", peer, ours, theirs, `${same} of ${prompts.length} texts equal`);
+    report(
+      `SmolLM2-135M, greedy, ${maxSourceTokens}/${maxTokens}, summaries/s`,
+      peer,
+      ours,
+      theirs,
+      `${same} of ${prompts.length} texts equal`,
+    );
   };
   compare("transformers", transformers);
   if (needsLlamaCpp.skip) console.error(`${needsLlamaCpp.skip}.`);
-  else compare("llama.cpp, float32", await runLlamaCpp(folder, prompts, options.generation.maxTokens));
+  else compare("llama.cpp, float32", await runLlamaCpp(folder, prompts, maxTokens));
 }
 
 const QWEN3 = {
@@ -134,4 +143,10 @@ function measureLargeLora(): void {
   );
 }
 
-export const decoderCases = { lora: compareLora, prompted: compareGeneration, "lora-large": measureLargeLora };
+export const decoderCases = {
+  lora: () => compareLora(defaults.train.batchSize, 1),
+  "lora-batch-1": () => compareLora(1, 3),
+  prompted: () => compareGeneration(512, 128),
+  "prompted-short": () => compareGeneration(256, 48),
+  "lora-large": measureLargeLora,
+};

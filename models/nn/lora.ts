@@ -1,7 +1,8 @@
 /** LoRA: a frozen linear layer gains a trained update of low rank. */
+import * as Record from "effect/Record";
 import type { Weights } from "../pretrained/weights.ts";
-import type { Tensor } from "../tensor/tensor.ts";
-import type { Recall } from "./attention.ts";
+import { differentiable } from "../tensor/tape.ts";
+import { add, matmul, multiply, run, type Tensor, widen } from "../tensor/tensor.ts";
 import { applyDropout, type Dropout } from "./dropout.ts";
 import { linear, residual, scale } from "./layers.ts";
 
@@ -17,15 +18,34 @@ export interface Lora {
 export const nameLora = (weight: string): string[] =>
   ["A", "B"].map((part) => weight.replace(/weight$/, `lora_${part}.weight`));
 
-/** y + scale · x·Aᵀ·Bᵀ, where y is the layer's own result for x. A layer without an adapter keeps y. `recall` is shown x·Aᵀ. */
-export function addLora(
-  y: Tensor,
-  x: Tensor,
-  weight: string,
-  lora: Lora | undefined,
-  recall: Recall = (low) => low,
-): Tensor {
-  const [a, b] = nameLora(weight).map((name) => lora?.weights[name]);
-  if (!lora || !a || !b) return y;
-  return residual(y, linear(recall(scale(linear(applyDropout(x, lora.dropout), a), lora.scale)), b));
+const findPair = (weight: string, lora: Lora | undefined): Tensor[] =>
+  nameLora(weight).flatMap((name) => lora?.weights[name] ?? []);
+
+/** y + scale · x·Aᵀ·Bᵀ, where y is the layer's own result for x. A layer without an adapter keeps y. */
+export function addLora(y: Tensor, x: Tensor, weight: string, lora: Lora | undefined): Tensor {
+  const [a, b] = findPair(weight, lora);
+  if (!lora || !a) return y;
+  return residual(y, linear(scale(linear(applyDropout(x, lora.dropout), a), lora.scale), b));
+}
+
+/** W + scale · B·A, for each W that has an adapter. For many tokens that costs less than `addLora`, but it cannot drop out. */
+export const mergeLora = (frozen: Weights, lora: Lora): Weights =>
+  Record.map(frozen, (matrix, name) => {
+    const [a, b] = findPair(name, lora);
+    return a ? add(widen(matrix), matmul(multiply(b, lora.scale), a)) : matrix;
+  });
+
+/** Gives A and B their gradients, where y is the result for x of a weight from `mergeLora`. */
+export function followLora(y: Tensor, x: Tensor, weight: string, lora: Lora | undefined): Tensor {
+  const [a, b] = findPair(weight, lora);
+  if (!lora || !a) return y;
+  return differentiable([y, a, b], () => ({
+    output: run("Identity", [y]),
+    saved: [x, a, b],
+    backward: (gradient) => [
+      gradient,
+      multiply(matmul(matmul(gradient, b), x, "TN"), lora.scale),
+      multiply(matmul(gradient, matmul(x, a, "NT"), "TN"), lora.scale),
+    ],
+  }));
 }

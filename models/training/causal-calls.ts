@@ -1,7 +1,6 @@
 /** The compiled functions that a decoder's training step is made of: its start, a block and its head, each in both directions. */
 import * as Record from "effect/Record";
 import type { CausalArchitecture } from "../families/llama.ts";
-import type { Recall } from "../nn/attention.ts";
 import {
   applyNorm,
   attendInStretches,
@@ -14,8 +13,9 @@ import {
 } from "../nn/causal.ts";
 import { createDropouts } from "../nn/dropout.ts";
 import { crossEntropy, embed, embedVocabulary, linear, scale } from "../nn/layers.ts";
-import { addLora, type Lora } from "../nn/lora.ts";
+import { addLora, followLora, type Lora, mergeLora } from "../nn/lora.ts";
 import type { Weights } from "../pretrained/weights.ts";
+import type { TrainingArguments } from "../settings.ts";
 import { compile } from "../tensor/compile.ts";
 import { backpropagate, differentiable, type Gradients } from "../tensor/tape.ts";
 import { add, cast, DType, run, type Tensor } from "../tensor/tensor.ts";
@@ -26,6 +26,7 @@ export interface CausalModel {
   /** Without `lora`, all of them are trained. */
   readonly weights: Weights;
   readonly lora?: Lora;
+  readonly precision?: TrainingArguments["precision"];
 }
 
 export interface Regularisation {
@@ -37,6 +38,8 @@ export interface Regularisation {
 export interface Part {
   readonly frozen: Weights;
   readonly trained: Weights;
+  /** Whether the adapter has been added to `frozen`. */
+  readonly isMerged?: boolean;
   totals?: Weights;
 }
 
@@ -60,7 +63,7 @@ export interface BlockCall {
 
 /** What a block's way back need not compute again. */
 export interface Kept {
-  /** By module, with those of its adapter. */
+  /** By module. */
   readonly products?: Weights;
   /** In the order of their making. */
   readonly attention?: readonly Tensor[];
@@ -92,11 +95,12 @@ function differentiate({ trained, totals }: Part, x: Tensor | undefined, forward
 export function compileModel({ architecture, lora }: CausalModel, { attentionDropout, loraDropout }: Regularisation) {
   const { embedding, head, finalNorm, embeddingScale, padToken, spans } = architecture;
 
-  function openPart({ frozen, trained }: Part, seed?: Tensor) {
+  function openPart({ frozen, trained, isMerged }: Part, seed?: Tensor) {
     const weights = { ...frozen, ...trained };
     const adapter = lora && (seed ? withLoraDropout({ ...lora, weights }, loraDropout, seed) : { ...lora, weights });
-    const project = (name: string, x: Tensor, recall?: Recall): Tensor =>
-      addLora(linear(x, weights[name], weights[name.replace(/weight$/, "bias")]), x, name, adapter, recall);
+    const adapt = isMerged ? followLora : addLora;
+    const project = (name: string, x: Tensor): Tensor =>
+      adapt(linear(x, weights[name], weights[name.replace(/weight$/, "bias")]), x, name, adapter);
     return { weights, project };
   }
 
@@ -109,18 +113,13 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
       attention.push(result);
       return earlier ? run("Identity", [earlier]) : result;
     }
-    function keep(name: string, product: Tensor): Tensor {
-      products[name] = product;
-      return kept.products ? substitute(product, kept.products[name]) : product;
-    }
     const output = runBlock(architecture, weights, x, {
       rotation,
       rows,
-      project: (module, input) =>
-        keep(
-          module,
-          project(`${module}.weight`, input, (low) => keep(`${module}.lora`, low)),
-        ),
+      project(module, input) {
+        products[module] = project(`${module}.weight`, input);
+        return kept.products ? substitute(products[module], kept.products[module]) : products[module];
+      },
       attend(...parts) {
         const [queries, keys, values] = parts.map((each) => groupHeads(each, architecture));
         return ungroupHeads(attendInStretches(queries, keys, values, masks, dropout, recall), architecture);
@@ -141,6 +140,7 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
   }
 
   return {
+    merge: compile(({ frozen, trained }: Part) => mergeLora(frozen, { ...(lora as Lora), weights: trained })),
     start: compile(({ part, ids, positions, stretches }: StartCall) => ({
       x: embedTokens(part, ids),
       views: spans.map((span) => ({

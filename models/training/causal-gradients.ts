@@ -11,6 +11,7 @@ import { cutBatches } from "../tensor/compute.ts";
 import type { Gradients } from "../tensor/tape.ts";
 import {
   add,
+  countElements,
   float,
   integer,
   integers,
@@ -36,7 +37,8 @@ import { layOut, packExamples } from "./causal-packing.ts";
 const [STRETCH_TOKENS, MAX_STRETCHES] = [150, 6];
 /** The loss is taken in chunks of at most so many logits. */
 const LOGITS_AT_ONCE = 2 ** 25;
-/** The linear layers' results, and then attention's, are kept for the way back while they take no more bytes than this. */
+/** The linear layers' results, and then attention's, are kept for the way back while they take no more bytes than this. So may
+ * the blocks' weights with their adapter merged. */
 const KEPT_BYTES = 2e9;
 
 export interface CausalLoss {
@@ -66,6 +68,9 @@ export function compileCausalLoss(
   );
   const bytesPerToken =
     4 * blocks.length * productWidths.reduce((total, [outputs, inputs]) => total + (inputs ? outputs : 0), 0);
+  const weightBytes = 4 * blocks.length * productWidths.reduce((total, shape) => total + countElements(shape), 0);
+  // A weight that is rounded to bf16 would lose its adapter's small changes.
+  const merges = lora && !regularisation.loraDropout && model.precision !== "bf16" && weightBytes <= keptBytes;
   const hasDropout = regularisation.attentionDropout > 0 || Boolean(regularisation.loraDropout);
 
   /** A part for each block, and last the one of the embedding and the head. A variable cannot be an input, but its value can. */
@@ -76,7 +81,10 @@ export function compileCausalLoss(
       Record.filter(weights, (_, name) => !blocks.some(({ prefix }) => name.startsWith(prefix))),
     ];
     const frozen = divide(lora ? model.weights : {});
-    return divide(values).map((each, at) => ({ frozen: frozen[at], trained: each }));
+    return divide(values).map((each, at) => {
+      const part = { frozen: frozen[at], trained: each };
+      return merges && at < blocks.length ? { ...part, frozen: compiled.merge(part), isMerged: true } : part;
+    });
   }
 
   function update(part: Part, totals: Weights): void {

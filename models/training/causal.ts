@@ -40,7 +40,7 @@ export const fineTuneCausal = Effect.fnUntraced(function* (info: CausalInfo, tra
   const lora = yield* hold(() => startLora(info, weights, args));
   const attentionDropout = args.dropout ?? architecture.attentionDropout;
   const loss = compileCausalLoss(
-    { architecture, weights, lora },
+    { architecture, weights, lora, precision: args.precision },
     { attentionDropout, loraDropout: args.lora?.dropout },
   );
   const targets = countTargets(validation);

@@ -201,7 +201,9 @@ for (const [family, options] of Object.entries(FAMILIES)) {
       const adapter = scratchFolder();
       await peer.ask("adapt", { folder, to: adapter, config: { r: 4, lora_alpha: 6, target_modules: "all-linear" } });
       await compareGradients(folder, examples, adapter);
-      await compareGradients(folder, examples, undefined, 0);
+      // With no room, nothing is kept and the adapter is not merged.
+      for (const trained of family === "qwen3" ? [adapter, undefined] : [undefined])
+        await compareGradients(folder, examples, trained, 0);
     });
   });
 }
