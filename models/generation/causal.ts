@@ -1,6 +1,6 @@
 /** Decodes with a decoder-only model. A prompt's keys and values serve all its beams, and begin their cache. */
 import type { CausalArchitecture, Span } from "../families/llama.ts";
-import { attend, type Packing, pack } from "../nn/attention.ts";
+import { type Packing, pack } from "../nn/attention.ts";
 import {
   applyNorm,
   computeRotation,
@@ -24,6 +24,7 @@ import {
   gather,
   integer,
   integers,
+  matmul,
   own,
   run,
   sizeOf,
@@ -61,9 +62,12 @@ function stepBlock(architecture: CausalArchitecture, { weights, x, rotation, pac
     rotation,
     project: projectJointly(architecture, weights),
     attend: (...parts) =>
-      attendInGroups(architecture, parts, packing, (queries, latest) =>
-        attend(queries, { ...openCache(cache)(0, latest), mask }),
-      ),
+      attendInGroups(architecture, parts, packing, (queries, latest) => {
+        const { keys, values } = openCache(cache)(0, latest);
+        // With the keys first, the product reads them in place, where it would make a transposed copy for a few queries.
+        const scores = run("Transpose", [matmul(keys, queries, "NT"), integers([0, 1, 3, 2])]);
+        return matmul(run("Softmax", [add(scores, mask)]), values);
+      }),
   });
 }
 

@@ -25,7 +25,7 @@ import {
 } from "../tensor/tensor.ts";
 import { computeAttention, MASKED, type Recall } from "./attention.ts";
 import type { Dropout } from "./dropout.ts";
-import { activations, addConstant, embed, gate, normalise, residual, scale } from "./layers.ts";
+import { activations, addConstant, embed, gate, normalise, residual } from "./layers.ts";
 
 /** RoPE's factors for each token, as [tokens, 1, head size]. The first half of `sin` is negated. */
 export interface Rotation {
@@ -50,14 +50,16 @@ export function runBlock(architecture: CausalArchitecture, weights: Weights, x: 
   const choose = (all: Tensor): Tensor => (rows ? embed(all, rows) : all);
   const norm = (module: string | undefined, input: Tensor): Tensor =>
     module ? applyNorm(architecture, weights[`${module}.weight`], input) : input;
-  const place = (module: string | undefined, input: Tensor, count: number): Tensor => {
+  const place = (module: string | undefined, input: Tensor, count: number, turn: Rotation): Tensor => {
     const normed = module ? regroup(norm(module, regroup(input, headSize)), count * headSize) : input;
-    return rotate(normed, count, headSize, rotation);
+    return rotate(normed, count, headSize, turn);
   };
 
   const input = norm(modules.attentionNorm, x);
-  const queries = scale(place(modules.queryNorm, project(modules.query, input), heads), scoreScale);
-  const keys = place(modules.keyNorm, project(modules.key, input), keyHeads);
+  // The scores' scale goes on the rotation, which is far smaller than the queries.
+  const scaled = { cos: multiply(rotation.cos, scoreScale), sin: multiply(rotation.sin, scoreScale) };
+  const queries = place(modules.queryNorm, project(modules.query, input), heads, scaled);
+  const keys = place(modules.keyNorm, project(modules.key, input), keyHeads, rotation);
   const found = pass.attend(queries, keys, project(modules.value, input));
   const attended = residual(choose(x), norm(modules.afterAttention, project(modules.output, choose(found))));
 

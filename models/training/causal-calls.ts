@@ -63,7 +63,7 @@ export interface BlockCall {
 
 /** What a block's way back need not compute again. */
 export interface Kept {
-  /** By module. */
+  /** By the names that `measureKept` gives. */
   readonly products?: Weights;
   /** In the order of their making. */
   readonly attention?: readonly Tensor[];
@@ -75,6 +75,24 @@ interface HeadCall {
   /** Some rows of x, and the token that follows each. */
   readonly rows: Tensor;
   readonly labels: Tensor;
+}
+
+/** The width of each result that a block keeps: attention's inputs and output, and the linear layers' that are read again. */
+export function measureKept({
+  modules,
+  blocks,
+  shapes,
+  heads,
+  keyHeads,
+  headSize,
+}: CausalArchitecture): Record<string, number> {
+  const { query, queryNorm, key, keyNorm, output, gate, up, down, afterFeedForward } = modules;
+  const layers = [queryNorm && query, keyNorm && key, output, gate, up, afterFeedForward && down];
+  const countOutputs = (module: string): number => (shapes.get(`${blocks[0].prefix}${module}.weight`) as number[])[0];
+  return {
+    ...Object.fromEntries(layers.flatMap((module) => (module ? [[module, countOutputs(module)]] : []))),
+    ...{ queries: heads * headSize, keys: keyHeads * headSize, values: keyHeads * headSize, found: heads * headSize },
+  };
 }
 
 /** `value` takes the place of x, which a compiled function then never computes. Gradients still flow through x. */
@@ -94,6 +112,7 @@ function differentiate({ trained, totals }: Part, x: Tensor | undefined, forward
 
 export function compileModel({ architecture, lora }: CausalModel, { attentionDropout, loraDropout }: Regularisation) {
   const { embedding, head, finalNorm, embeddingScale, padToken, spans } = architecture;
+  const keptWidths = measureKept(architecture);
 
   function openPart({ frozen, trained, isMerged }: Part, seed?: Tensor) {
     const weights = { ...frozen, ...trained };
@@ -113,16 +132,23 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
       attention.push(result);
       return earlier ? run("Identity", [earlier]) : result;
     }
+    function keep(name: string, result: Tensor): Tensor {
+      if (!(name in keptWidths)) return result;
+      products[name] = result;
+      return kept.products ? substitute(result, kept.products[name]) : result;
+    }
     const output = runBlock(architecture, weights, x, {
       rotation,
       rows,
-      project(module, input) {
-        products[module] = project(`${module}.weight`, input);
-        return kept.products ? substitute(products[module], kept.products[module]) : products[module];
-      },
+      project: (module, input) => keep(module, project(`${module}.weight`, input)),
       attend(...parts) {
-        const [queries, keys, values] = parts.map((each) => groupHeads(each, architecture));
-        return ungroupHeads(attendInStretches(queries, keys, values, masks, dropout, recall), architecture);
+        const [queries, keys, values] = ["queries", "keys", "values"].map((name, at) =>
+          keep(name, groupHeads(parts[at], architecture)),
+        );
+        return keep(
+          "found",
+          ungroupHeads(attendInStretches(queries, keys, values, masks, dropout, recall), architecture),
+        );
       },
     });
     return { output, products, attention };

@@ -28,6 +28,7 @@ import {
   type CausalModel,
   compileModel,
   type Kept,
+  measureKept,
   type Part,
   type Regularisation,
 } from "./causal-calls.ts";
@@ -59,16 +60,17 @@ export function compileCausalLoss(
   keptBytes = KEPT_BYTES,
 ): CausalLoss {
   const { architecture, lora } = model;
-  const { blocks, width, shapes, embedding, modules, heads, headSize } = architecture;
+  const { blocks, width, shapes, embedding, heads, headSize } = architecture;
   const compiled = compileModel(model, regularisation);
   const trained = lora?.weights ?? model.weights;
   const rowsAtOnce = Math.ceil(LOGITS_AT_ONCE / (shapes.get(embedding) as number[])[0]);
-  const productWidths = Object.values(modules).map(
-    (module) => shapes.get(`${blocks[0].prefix}${module}.weight`) as number[],
-  );
+  const isInBlock = (name: string): boolean => blocks.some(({ prefix }) => name.startsWith(prefix));
   const bytesPerToken =
-    4 * blocks.length * productWidths.reduce((total, [outputs, inputs]) => total + (inputs ? outputs : 0), 0);
-  const weightBytes = 4 * blocks.length * productWidths.reduce((total, shape) => total + countElements(shape), 0);
+    4 * blocks.length * Object.values(measureKept(architecture)).reduce((total, each) => total + each);
+  const weightBytes = [...shapes].reduce(
+    (total, [name, shape]) => total + (isInBlock(name) ? 4 * countElements(shape) : 0),
+    0,
+  );
   // A weight that is rounded to bf16 would lose its adapter's small changes.
   const merges = lora && !regularisation.loraDropout && model.precision !== "bf16" && weightBytes <= keptBytes;
   const hasDropout = regularisation.attentionDropout > 0 || Boolean(regularisation.loraDropout);
@@ -78,7 +80,7 @@ export function compileCausalLoss(
     const values = Record.map(trained, (weight) => run("Identity", [weight]).declare(weight.shape));
     const divide = (weights: Weights): Weights[] => [
       ...splitBlocks(architecture, weights),
-      Record.filter(weights, (_, name) => !blocks.some(({ prefix }) => name.startsWith(prefix))),
+      Record.filter(weights, (_, name) => !isInBlock(name)),
     ];
     const frozen = divide(lora ? model.weights : {});
     return divide(values).map((each, at) => {
