@@ -28,11 +28,11 @@ export function addLora(y: Tensor, x: Tensor, weight: string, lora: Lora | undef
   return residual(y, linear(scale(linear(applyDropout(x, lora.dropout), a), lora.scale), b));
 }
 
-/** W + scale · B·A, for each W that has an adapter. For many tokens that costs less than `addLora`, but it cannot drop out. */
+/** W + scale · B·A, as float32. For many tokens that costs less than `addLora`, but it cannot drop out. */
 export const mergeLora = (frozen: Weights, lora: Lora): Weights =>
   Record.map(frozen, (matrix, name) => {
     const [a, b] = findPair(name, lora);
-    return a ? add(widen(matrix), matmul(multiply(b, lora.scale), a)) : matrix;
+    return a ? add(widen(matrix), matmul(multiply(b, lora.scale), a)) : widen(matrix);
   });
 
 /** Gives A and B their gradients, where y is the result for x of a weight from `mergeLora`. */

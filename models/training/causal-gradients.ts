@@ -4,6 +4,7 @@
  */
 import * as Record from "effect/Record";
 import { mix } from "../../text/random.ts";
+import { measureWeights } from "../families/architecture.ts";
 import { splitBlocks } from "../nn/causal.ts";
 import type { Example } from "../nn/transformer.ts";
 import type { Weights } from "../pretrained/weights.ts";
@@ -11,7 +12,6 @@ import { cutBatches } from "../tensor/compute.ts";
 import type { Gradients } from "../tensor/tape.ts";
 import {
   add,
-  countElements,
   float,
   integer,
   integers,
@@ -39,7 +39,7 @@ const [STRETCH_TOKENS, MAX_STRETCHES] = [150, 6];
 /** The loss is taken in chunks of at most so many logits. */
 const LOGITS_AT_ONCE = 2 ** 25;
 /** The linear layers' results, and then attention's, are kept for the way back while they take no more bytes than this. So may
- * the blocks' weights with their adapter merged. */
+ * the weights with their adapter merged. */
 const KEPT_BYTES = 2e9;
 
 export interface CausalLoss {
@@ -64,15 +64,11 @@ export function compileCausalLoss(
   const compiled = compileModel(model, regularisation);
   const trained = lora?.weights ?? model.weights;
   const rowsAtOnce = Math.ceil(LOGITS_AT_ONCE / (shapes.get(embedding) as number[])[0]);
-  const isInBlock = (name: string): boolean => blocks.some(({ prefix }) => name.startsWith(prefix));
   const bytesPerToken =
     4 * blocks.length * Object.values(measureKept(architecture)).reduce((total, each) => total + each);
-  const weightBytes = [...shapes].reduce(
-    (total, [name, shape]) => total + (isInBlock(name) ? 4 * countElements(shape) : 0),
-    0,
-  );
   // A weight that is rounded to bf16 would lose its adapter's small changes.
-  const merges = lora && !regularisation.loraDropout && model.precision !== "bf16" && weightBytes <= keptBytes;
+  const merges =
+    lora && !regularisation.loraDropout && model.precision !== "bf16" && measureWeights(architecture) <= keptBytes;
   const hasDropout = regularisation.attentionDropout > 0 || Boolean(regularisation.loraDropout);
 
   /** A part for each block, and last the one of the embedding and the head. A variable cannot be an input, but its value can. */
@@ -80,12 +76,12 @@ export function compileCausalLoss(
     const values = Record.map(trained, (weight) => run("Identity", [weight]).declare(weight.shape));
     const divide = (weights: Weights): Weights[] => [
       ...splitBlocks(architecture, weights),
-      Record.filter(weights, (_, name) => !isInBlock(name)),
+      Record.filter(weights, (_, name) => !blocks.some(({ prefix }) => name.startsWith(prefix))),
     ];
     const frozen = divide(lora ? model.weights : {});
     return divide(values).map((each, at) => {
       const part = { frozen: frozen[at], trained: each };
-      return merges && at < blocks.length ? { ...part, frozen: compiled.merge(part), isMerged: true } : part;
+      return merges ? { ...part, frozen: compiled.merge(part), isMerged: true } : part;
     });
   }
 
