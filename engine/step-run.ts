@@ -126,9 +126,11 @@ export const runStep = Effect.fnUntraced(function* (
   const performTask = Effect.fnUntraced(function* (task: Task, needs: Needs, report: Progress) {
     const paths = sources.flatMap(({ resolved }) => resolved.paths ?? []);
     const takeStamp = (): string | undefined => (paths.length > 0 ? stampFiles(paths) : undefined);
-    for (;;) {
+    for (let redone = 0; ; ) {
       const outcome = yield* executor.execute({ ...task, stamp: takeStamp() }, needs, report);
-      if (outcome.stamp === takeStamp() && isCurrent(outcome)) return outcome;
+      // A stage may touch its input itself, as by linking it, and would never end.
+      const isUntouched = outcome.stamp === takeStamp() || (outcome.run === journal.run && redone++ > 0);
+      if (isUntouched && isCurrent(outcome)) return outcome;
       yield* checkSources;
       yield* remove(join(task.workFolder, "checkpoints"));
     }

@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { byId, hashesOf, waitUntil, withStatus } from "../support/cli.ts";
-import { createToy, header, stalling } from "./toy.ts";
+import { pathToFileURL } from "node:url";
+import { byId, hashesOf, root, waitUntil, withStatus } from "../support/cli.ts";
+import { createToy, header, readLog, stalling } from "./toy.ts";
 
 const read = (toy, name) => (existsSync(join(toy.folder, name)) ? readFileSync(join(toy.folder, name), "utf8") : "");
 const shardsDone = (toy) => read(toy, "shards.log").split("\n").length - 1;
@@ -115,4 +116,25 @@ test("code that is edited during a run does not pass for the code in the key", a
   const { code, stderr } = await toy.call("run toy.ts");
   assert.equal(code, 1);
   assert.match(stderr, /helper.ts was edited during this run/);
+});
+
+test("an input that is edited and put back while its task runs is read again, but only once", async () => {
+  const pipeline = `${header}
+    import { readFileSync } from "node:fs";
+    import { fileSource } from "${pathToFileURL(join(root, "engine/graph/sources.ts"))}";
+    const Text = files("text");
+    export const copy = defineStage({
+      ...common, name: "copy", inputs: { text: Text }, outputs: { rows: table(Schema.Struct({ text: Schema.String })) },
+      run({ inputs, outputs }) {
+        appendFileSync("attempts.log", "began\\n");
+        if (readFileSync("attempts.log", "utf8") === "began\\n") writeFileSync(inputs.text, "edited");
+        const text = readFileSync(inputs.text, "utf8");
+        writeFileSync(inputs.text, "original");
+        return outputs.rows.write([{ text }]);
+      },
+    });
+    export default { steps: [step(copy, [], { text: fileSource(Text, "a.txt") }, {})] };`;
+  const toy = createToy({ "copy.ts": pipeline, "a.txt": "original" });
+  await toy.succeed("run copy.ts");
+  assert.deepEqual([await toy.rows("copy"), readLog(toy, "attempts.log").length], [[{ text: "original" }], 2]);
 });
