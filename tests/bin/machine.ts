@@ -38,7 +38,8 @@ export function createMachine({ main = 'console.log("ran" as string)', place = "
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content, { mode: 0o755 });
   };
-  cpSync(join(repository, "bin"), join(root, "bin"), { recursive: true });
+  for (const path of ["bin", "engine/graph/resolution-cache.ts", "engine/graph/resolution.ts"])
+    cpSync(join(repository, path), join(root, path), { recursive: true });
   write(join(root, "package.json"), '{ "type": "module" }');
   write(join(root, "cli", "main.ts"), main);
 

@@ -25,7 +25,7 @@ import {
   readArrayLimit,
   readQueue,
 } from "./commands.ts";
-import { closedFile, type JobExit, jobFile, removeEntry, type Ticket } from "./files.ts";
+import { closedFile, isUnclaimed, type JobExit, jobFile, removeEntry, type Ticket } from "./files.ts";
 import { type Order, openOrders, removeJobFile } from "./orders.ts";
 import {
   countMissingJobs,
@@ -89,6 +89,7 @@ export const openSlurmExecutor = Effect.fnUntraced(function* (
       backlog: now - (pool.busySince ?? now),
     });
     if (missing > 0 && (!refused || now > refused.until || queued < refused.queued)) {
+      if (view.jobs.size > active.length && (yield* isListingOld(view, waiting))) return;
       const { jobs, refusal } = yield* Effect.uninterruptible(submit(pool, missing));
       if (jobs.length > 0) Object.assign(pool, { untried: jobs.at(-1), busySince: undefined });
       queued += jobs.length;
@@ -235,6 +236,15 @@ export const openSlurmExecutor = Effect.fnUntraced(function* (
     }),
   };
 });
+
+/** An old listing shows tasks as waiting whose jobs have come and gone. Jobs claim the oldest first, so this marks those. */
+const isListingOld = Effect.fnUntraced(function* (view: View, waiting: readonly Order[]) {
+  for (const order of waiting) {
+    if (yield* isUnclaimed(view.folder, (order.ticket as Ticket).entry)) break;
+    order.isClaimed = true;
+  }
+  return waiting.some(({ isClaimed }) => isClaimed);
+}, Effect.uninterruptible);
 
 function warnOfJobs({ message }: Problem): Effect.Effect<void> {
   return Effect.sync(() => console.error(`Some jobs may still be running. ${message}`));

@@ -68,6 +68,13 @@ const wasThere = (change: () => Promise<void>): Effect.Effect<boolean, Problem> 
 export const claimEntry = (folder: string, entry: string, job: string): Effect.Effect<boolean, Problem> =>
   wasThere(() => rename(entryFile(folder, entry), entryFile(folder, entry, job)));
 
+/** Asks the file server whether no job has claimed it, by claiming it for a moment. */
+export const isUnclaimed = (folder: string, entry: string): Effect.Effect<boolean, Problem> =>
+  wasThere(async () => {
+    await rename(entryFile(folder, entry), entryFile(folder, entry, "run"));
+    await rename(entryFile(folder, entry, "run"), entryFile(folder, entry));
+  });
+
 /** False if it has been claimed or finished meanwhile. */
 export const removeEntry = (folder: string, entry: string, job?: string): Effect.Effect<boolean, Problem> =>
   wasThere(() => unlink(entryFile(folder, entry, job)));

@@ -25,6 +25,8 @@ export interface Order extends Assignment {
   ticket?: Ticket;
   /** The job that was last seen to have it. */
   job?: string;
+  /** A job has claimed it, though the pool's listing may not show that yet. */
+  isClaimed?: boolean;
   /** How often a job ended without doing it. */
   losses: number;
   /** Since when its job is through with it, though what that wrote cannot be seen yet. */
@@ -76,7 +78,7 @@ export function openOrders(settings: SlurmSettings) {
   const enter = Effect.fnUntraced(function* (order: Order) {
     const { task, environment, nodeFlags, pool } = order;
     const ticket = { pool: pool.name, entry: String(entered++).padStart(9, "0"), request: hashValue(pool.request) };
-    Object.assign(order, { ticket, job: undefined, lateSince: undefined });
+    Object.assign(order, { ticket, job: undefined, isClaimed: false, lateSince: undefined });
     yield* removeJobFile(task, "progress");
     yield* writeSealed(jobFile(task.workFolder, "ticket"), ticket);
     yield* writeSealed(entryFile(pool.options.folder, ticket.entry), { task, environment, nodeFlags });
@@ -123,7 +125,7 @@ export function openOrders(settings: SlurmSettings) {
   /** Gives true if no job has claimed it yet. */
   const inspect = Effect.fnUntraced(function* (order: Order, { entry }: Ticket, view: View) {
     const job = view.entries.get(entry);
-    if (view.entries.has(entry) && !job) return true;
+    if (view.entries.has(entry) && !job && !order.isClaimed) return true;
     order.job = job ?? order.job;
     order.pool.untried = undefined;
     const exit = yield* readExit(order.task);
