@@ -84,7 +84,7 @@ test("cut, empty and refused answers are told apart, and thinking is dropped", a
   );
   assert.deepEqual(
     (await ask(server, Object.keys(replies))).map(({ ending, text }) => `${ending} ${text}`.trim()),
-    ["whole Whole.", "cut Half a", "empty", "empty", "refused", "refused", "refused"],
+    ["whole Whole.", "cut Half a", "cut", "empty", "refused", "refused", "refused"],
   );
   assert.deepEqual(server.requests.at(-1).body.chat_template_kwargs, { enable_thinking: false });
 });
