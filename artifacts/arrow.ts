@@ -33,7 +33,7 @@ export async function createArrowEncoder(columns: readonly Column[], sink: Sink)
   }
   const writer = new arrow.RecordBatchFileWriter().reset(new Outlet(), schema);
   return {
-    async write(group) {
+    write(group) {
       const children = fields.map(({ name, type }) =>
         packValues(
           arrow,
@@ -44,9 +44,7 @@ export async function createArrowEncoder(columns: readonly Column[], sink: Sink)
       const rows = arrow.makeData({ type: new arrow.Struct(fields), length: group.length, children });
       writer.write(new arrow.RecordBatch(schema, rows));
     },
-    async finish() {
-      writer.finish();
-    },
+    finish: () => void writer.finish(),
   };
 }
 

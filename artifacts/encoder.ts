@@ -3,7 +3,7 @@ import * as DateTime from "effect/DateTime";
 import type { Column, Row } from "../schemas/columns.ts";
 
 /** Turns groups of rows into a file's bytes, which it hands to a sink. */
-export type Encoder = { write(group: readonly Row[]): Promise<void>; finish(): Promise<void> };
+export type Encoder = { write(group: readonly Row[]): void; finish(): void };
 export type Sink = (chunk: Uint8Array) => void;
 
 /** Given a file's column names, picks those to read. */

@@ -2,11 +2,12 @@
  * Tables on disk, written and read in batches. The same rows give the same bytes however they were batched,
  * and a value that its column cannot hold is refused rather than bent.
  */
-import { open } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import type { Column, ColumnType, Row } from "../schemas/columns.ts";
 import { WorkError } from "../schemas/errors.ts";
 import { createArrowEncoder, readArrow } from "./arrow.ts";
-import { createParquetEncoder, readParquet } from "./parquet.ts";
+import { readParquet } from "./parquet/reader.ts";
+import { createParquetEncoder } from "./parquet/writer.ts";
 
 export type TableFormat = "parquet" | "arrow";
 
@@ -27,7 +28,7 @@ const isInt32 = (value: unknown): boolean => typeof value === "number" && (value
 const fits: Record<ColumnType, (value: unknown) => boolean> = {
   string: isString,
   boolean: (value) => typeof value === "boolean",
-  // parquetjs-lite cannot write NaN, and a missing figure is better told by null.
+  // A missing figure is told by null.
   float64: (value) => typeof value === "number" && !Number.isNaN(value),
   int32: isInt32,
   "string[]": (value) => Array.isArray(value) && value.every(isString),
@@ -45,10 +46,7 @@ export async function openTableWriter(
   const createEncoder = format === "parquet" ? createParquetEncoder : createArrowEncoder;
   const encoder = await createEncoder(columns, (chunk) => chunks.push(chunk));
   // The file is open only while a group is written, so a writer that is abandoned holds nothing.
-  const flush = async (flags: "w" | "a"): Promise<void> => {
-    await using handle = await open(file, flags);
-    await handle.writeFile(Buffer.concat(chunks.splice(0)));
-  };
+  const flush = (flag: "w" | "a"): Promise<void> => writeFile(file, Buffer.concat(chunks.splice(0)), { flag });
   await flush("w");
 
   let group: Row[] = [];
@@ -59,15 +57,15 @@ export async function openTableWriter(
       for (const row of rows) {
         size += measureRow(row, columns, ++count);
         if (group.push(row) < groupRows && size < groupSize) continue;
-        await encoder.write(group);
+        encoder.write(group);
         await flush("a");
         group = [];
         size = 0;
       }
     },
     async close() {
-      if (group.length > 0) await encoder.write(group);
-      await encoder.finish();
+      if (group.length > 0) encoder.write(group);
+      encoder.finish();
       await flush("a");
       return count;
     },

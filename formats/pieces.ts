@@ -1,7 +1,7 @@
 /** Cuts a large JSON Lines, CSV or Parquet file into pieces that can be read apart. Any other file is one piece. */
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
-import { listRowGroups } from "../artifacts/parquet.ts";
+import { listRowGroups } from "../artifacts/parquet/reader.ts";
 import { chooseFormat } from "./catalogue.ts";
 import { createDecoder } from "./decoding.ts";
 import type { DataFile, Piece } from "./files.ts";

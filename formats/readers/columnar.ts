@@ -1,6 +1,6 @@
 /** Parquet and Arrow files, of which only the wanted columns are read. */
 import { readArrow } from "../../artifacts/arrow.ts";
-import { readParquet } from "../../artifacts/parquet.ts";
+import { readParquet } from "../../artifacts/parquet/reader.ts";
 import { InputError } from "../../schemas/errors.ts";
 import { type FileRecord, foldHeader } from "../cells.ts";
 import { refuse } from "../decoding.ts";

@@ -3,8 +3,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as Schema from "effect/Schema";
+import { hashFile } from "../../artifacts/hashes.ts";
 import { openTableWriter, readTableFile } from "../../artifacts/tables.ts";
 import { columnsOf, Int32s } from "../../schemas/columns.ts";
+import { createRandom } from "../../text/random.ts";
 import { scratchFolder } from "../support/folders.ts";
 import { needsPython, python } from "../support/python.ts";
 
@@ -42,6 +44,17 @@ async function writeTable(format, content, batchSize = 1000) {
   assert.equal(await writer.close(), content.length);
   return file;
 }
+
+test("Parquet has the bytes that parquetjs-lite 0.8.7 writes, on which stored keys depend", async () => {
+  const random = createRandom(1);
+  const draw = (length, signs) =>
+    Array.from({ length }, () => String.fromCharCode(32 + signs * random() ** 2)).join("");
+  const noise = Array.from({ length: 600 }, (_, n) => ({ ...rows[n], text: draw(10 * n, [3, 30, 300][n % 3]) }));
+  const hashes = [];
+  for (const content of [rows, noise, rows.slice(0, 1), []])
+    hashes.push((await hashFile(await writeTable("parquet", content))).slice(0, 12));
+  assert.deepEqual(hashes, ["fa4dfa69f013", "e66641b979d3", "7ed5932d0c73", "1f48d56aaade"]);
+});
 
 const readWithPyarrow = `
 import json, sys, pyarrow as pa, pyarrow.parquet as pq

@@ -1,79 +1,9 @@
-/** Parquet: written by parquetjs-lite (Snappy, no statistics, so the bytes repeat) and read by hyparquet. */
-import type { Column, Row } from "../schemas/columns.ts";
-import {
-  type ColumnChoice,
-  type Encoder,
-  formatInZone,
-  nameTypedArrays,
-  type Sink,
-  typedArraysKey,
-} from "./encoder.ts";
+/** Reads Parquet, by hyparquet. */
+import type { Row } from "../../schemas/columns.ts";
+import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
 
-const scalarTypes: Record<string, string> = { string: "UTF8", boolean: "BOOLEAN", float64: "DOUBLE", int32: "INT32" };
 const largestGroup = 2e9;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-export async function createParquetEncoder(columns: readonly Column[], sink: Sink): Promise<Encoder> {
-  // @ts-expect-error parquetjs-lite ships no types.
-  const { ParquetEnvelopeWriter, ParquetSchema, ParquetWriter } = (await import("parquetjs-lite")).default;
-  const schema = new ParquetSchema(Object.fromEntries(columns.map((column) => [column.name, describeField(column)])));
-  const options = { useDataPageV2: false, pageIndex: false, pageSize: Number.POSITIVE_INFINITY };
-  const writer = new ParquetWriter(schema, new ParquetEnvelopeWriter(schema, sink, () => {}, 0, options), options);
-  writer.setMetadata(typedArraysKey, nameTypedArrays(columns.filter(({ type }) => type === "Int32Array")));
-  const lists = columns.filter((column) => !(column.type in scalarTypes));
-  return {
-    async write(group) {
-      writer.setRowGroupSize(group.length);
-      if (lists.length > 0 || group.length < 3) {
-        for (const row of group) await writer.appendRow(nestLists(row, lists));
-        return;
-      }
-      // The first row opens the library's buffer, and the last flushes it.
-      await writer.appendRow(group[0]);
-      fillBuffer(writer.rowBuffer, columns, group.slice(1, -1));
-      await writer.appendRow(group.at(-1));
-    },
-    finish: () => writer.close(),
-  };
-}
-
-interface RowBuffer {
-  rowCount: number;
-  pageRowCount: number;
-  readonly columnData: Record<string, { count: number; values: unknown[]; dlevels: number[]; rlevels: number[] }>;
-}
-
-/** Gives the bytes that appendRow would, without its sets of distinct values and its five allocations for each cell. */
-function fillBuffer(buffer: RowBuffer, columns: readonly Column[], rows: readonly Row[]): void {
-  buffer.rowCount += rows.length;
-  buffer.pageRowCount += rows.length;
-  for (const { name, nullable } of columns) {
-    const column = buffer.columnData[name];
-    column.count += rows.length;
-    for (const { [name]: value } of rows) {
-      column.rlevels.push(0);
-      column.dlevels.push(Number(nullable && value !== null));
-      if (value !== null) column.values.push(value);
-    }
-  }
-}
-
-function describeField({ type, nullable }: Column): object {
-  const describeLeaf = (leaf: string): object => ({ type: leaf, compression: "SNAPPY", statistics: false });
-  if (type in scalarTypes) return { ...describeLeaf(scalarTypes[type]), optional: nullable };
-  // The three levels that the format prescribes for a list.
-  const element = describeLeaf(type === "string[]" ? "UTF8" : type === "Float32Array" ? "FLOAT" : "INT32");
-  return { type: "LIST", optional: nullable, fields: { list: { repeated: true, fields: { element } } } };
-}
-
-function nestLists(row: Row, lists: readonly Column[]): Row {
-  const nested = { ...row };
-  for (const { name } of lists) {
-    const items = row[name] as ArrayLike<unknown> | null;
-    nested[name] = items && { list: Array.from(items, (element) => ({ element })) };
-  }
-  return nested;
-}
 
 export async function listRowGroups(path: string): Promise<{ rows: number; bytes: number }[]> {
   const { asyncBufferFromFile, parquetMetadataAsync } = await import("hyparquet");
