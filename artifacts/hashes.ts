@@ -1,6 +1,7 @@
 /** SHA-256 of values and files. Equal JSON values hash alike, whatever the order of their keys. */
 import { createHash, hash } from "node:crypto";
-import { closeSync, createReadStream, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
+import { open } from "node:fs/promises";
 import * as Predicate from "effect/Predicate";
 
 export function hashText(text: string): string {
@@ -14,8 +15,10 @@ export function hashValue(value: unknown): string {
 }
 
 export async function hashFile(path: string): Promise<string> {
-  const digest = createHash("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) digest.update(chunk);
+  await using file = await open(path);
+  const [digest, buffer] = [createHash("sha256"), Buffer.allocUnsafe(2 ** 20)];
+  for (let { bytesRead } = await file.read(buffer); bytesRead > 0; { bytesRead } = await file.read(buffer))
+    digest.update(buffer.subarray(0, bytesRead));
   return digest.digest("hex");
 }
 

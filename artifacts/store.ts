@@ -93,8 +93,8 @@ export class Store {
       for (const name of await listFiles(folder)) {
         const path = join(folder, name);
         await using handle = await open(path);
-        await handle.sync();
-        files.push({ name, hash: await hashFile(path), bytes: (await stat(path)).size, rows: table?.rows[name] });
+        const [hash] = await Promise.all([hashFile(path), handle.sync()]);
+        files.push({ name, hash, bytes: (await stat(path)).size, rows: table?.rows[name] });
       }
       return this.#enter(folder, files, table?.columns);
     });

@@ -62,7 +62,8 @@ export function cleanText(text: string): string {
 const mayBeUntidy = /[^\n -~\xa1-\xac\xae-\u024f\u2010-\u2027€]|[\n ][\n ]/;
 
 function normalizeCharacters(text: string): string {
-  if (!mayBeUntidy.test(text)) return text.trim();
+  const spaced = text.replaceAll("\xa0", " ");
+  if (!mayBeUntidy.test(spaced)) return spaced.trim();
   return stripEscapes(text)
     .replace(invisible, "")
     .replace(strayJoiners, "")

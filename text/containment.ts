@@ -58,14 +58,14 @@ export function hashPassages(text: string): Int32Array {
 
 function rollHashes(letters: Uint16Array, length: number, hashes: Int32Array): number {
   if (length < passageLength) return 0;
+  const count = length - passageLength + 1;
   let rolling = 0;
   for (let at = 0; at < passageLength; at++) rolling = (Math.imul(rolling, base) + letters[at]) | 0;
-  hashes[0] = mix(rolling);
-  for (let at = passageLength; at < length; at++) {
-    rolling = (Math.imul(rolling, base) + letters[at] - Math.imul(letters[at - passageLength], leavingWeight)) | 0;
-    hashes[at - passageLength + 1] = mix(rolling);
+  for (let at = 0; at < count; at++) {
+    hashes[at] = mix(rolling);
+    rolling = (Math.imul(rolling, base) + letters[at + passageLength] - Math.imul(letters[at], leavingWeight)) | 0;
   }
-  return length - passageLength + 1;
+  return count;
 }
 
 function samplePassages(text: string): Set<number> {

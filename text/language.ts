@@ -1,5 +1,5 @@
 /** Languages, and a guess at whether a text is in Italian, Spanish or English. */
-import { copyCodes } from "./codes.ts";
+import { beyondPlainLatin, copyCodes, plainLatinCodes } from "./codes.ts";
 import { isNonLatin } from "./scripts.ts";
 
 /** An ISO 639 code. Only it, es and en have a stemmer and abbreviations of their own. */
@@ -22,6 +22,9 @@ const tree = new Uint16Array(rowWidth * 512);
 /** From 1, for a to z and à to ÿ. Any other character has 0. */
 const numberLetter = (code: number): number =>
   code >= 97 && code <= 122 ? code - 96 : code >= 0xe0 && code <= 0xff ? code - 0xc5 : 0;
+const letterOf = new Uint8Array(1 << 16);
+for (const code of plainLatinCodes)
+  letterOf[code] = numberLetter(String.fromCharCode(code).toLowerCase().charCodeAt(0));
 let lastNode = root;
 for (const [index, name] of languages.entries()) {
   for (const word of markers[name].split(/\s+/)) {
@@ -37,11 +40,14 @@ for (const [index, name] of languages.entries()) {
 
 /** Counts each language's commonest words in the opening of the text. In another script it is "und", undetermined. */
 export function detectLanguage(text: string): Language {
-  const opening = text.slice(0, 1000).toLowerCase();
-  if (isNonLatin(opening)) return "und";
+  let opening = text.slice(0, 1000);
+  if (beyondPlainLatin.test(opening)) {
+    opening = opening.toLowerCase();
+    if (isNonLatin(opening)) return "und";
+  }
   const [codes, votes] = [copyCodes(opening), [0, 0, 0, 0]];
   for (let at = 0, node = root; at <= opening.length; at++) {
-    const letter = numberLetter(codes[at]);
+    const letter = letterOf[codes[at]];
     node = tree[node + letter];
     if (letter !== 0) continue;
     votes[node]++;

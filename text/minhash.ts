@@ -7,6 +7,8 @@ export const signatureSize = size;
 export const bands = 16;
 const bandSize = size / bands;
 const empty = 0x7fffffff;
+/** The hashes of the last text's words. */
+let words = new Int32Array(0);
 
 /**
  * The share of places where two signatures agree estimates the Jaccard similarity of the texts' shingles. Case and
@@ -16,28 +18,29 @@ export function minhash(text: string): Int32Array {
   const bins = new Int32Array(size).fill(empty);
   const read = beyondPlainLatin.test(text) ? text.toLowerCase() : text;
   const codes = copyCodes(read);
-  let first = 0;
-  let second = 0;
-  let word = 0;
+  if (read.length + 4 > 2 * words.length) words = new Int32Array(read.length + 4);
+  const hashes = words;
   let count = 0;
-  for (let at = 0; at <= read.length; at++) {
+  for (let at = 0, word = 0; at <= read.length; at++) {
     const letter = letterOf[codes[at]];
-    if (letter !== 0) word = Math.imul(word ^ letter, 0x01000193) ^ (word >>> 15);
-    else if (word !== 0) {
-      if (++count >= 3) offer(bins, (Math.imul(first, 0x9e3779b1) + Math.imul(second, 0x7feb352d) + word) | 0);
-      first = second;
-      second = word;
-      word = 0;
-    }
+    // All ones, or 0. A branch at each word's end would double the time.
+    const isLetter = (0 - letter) >> 31;
+    hashes[count] = word;
+    count += ((word | (0 - word)) & ~isLetter) >>> 31;
+    word = (Math.imul(word ^ letter, 0x01000193) ^ (word >>> 15)) & isLetter;
   }
-  if (count < 3) offer(bins, (count > 0 ? mix(first) + second : hashCharacters(text.toLowerCase())) | 0);
+  for (let at = 2; at < count; at++)
+    offer(bins, (Math.imul(hashes[at - 2], 0x9e3779b1) + Math.imul(hashes[at - 1], 0x7feb352d) + hashes[at]) | 0);
+  if (count === 0) offer(bins, hashCharacters(text.toLowerCase()) | 0);
+  else if (count < 3) offer(bins, (mix(count > 1 ? hashes[0] : 0) + hashes[count - 1]) | 0);
   return fillEmptyBins(bins);
 }
 
 function offer(bins: Int32Array, shingle: number): void {
   const hash = mix(shingle);
   const bin = hash & (size - 1);
-  bins[bin] = Math.min(bins[bin], hash >>> 6);
+  const excess = (hash >>> 6) - bins[bin];
+  bins[bin] += excess & (excess >> 31);
 }
 
 // Beyond ASCII, all but Latin-1's signs and the blocks of punctuation and symbols.

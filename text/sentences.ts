@@ -13,10 +13,16 @@ const windowLength = 1024;
 
 // End marks, then closing quotes and brackets: attached, or set apart as a tokeniser leaves them.
 const ending =
-  /(?<![.!?…])([.!?…]+)((?:["'”’»)\]]|\s(?:''|['”»)\]]|-rrb-|-rsb-|[.!?]+)(?=\s|$)|\s[”»)\]](?=[,;:.!?…]))*)(\s*)/g;
+  /(?<![.!?…])([.!?…]+)((?:["'”’»)\]]|\s(?:''|['”»)\]]|-rrb-|-rsb-|[.!?]+)(?=\s|$)|\s[”»)\]](?=[,;:.!?…]))*)(\s*)/y;
 
 // Unicode breaks a line of plain Latin text only within an `ending`, where the rules below decide, unless other signs cling to that.
-const needsSegmenter = /[^\t -~\xa0-\xac\xae-\u024f\u2010-\u2023\u2026€]|[.!?](?:["'”’»)\]]|\.)*[^\s\w"'”’»)\].,]/;
+const markOrForeign = /[^\t "-\-/->@-~\xa0-\xac\xae-\u024f\u2010-\u2023€]/g;
+const needsSegmenter = /[^.!?…]|[.!?](?:["'”’»)\]]|\.)*[^\s\w"'”’»)\].,]/y;
+
+function matchAt(sticky: RegExp, line: string, at: number): RegExpExecArray | null {
+  sticky.lastIndex = at;
+  return sticky.exec(line);
+}
 
 export function splitSentences(text: string, language: Language): string[] {
   const sentences: string[] = [];
@@ -32,13 +38,17 @@ export function splitSentences(text: string, language: Language): string[] {
 }
 
 function findBreaks(line: string, language: Language): number[] {
-  const breaks = needsSegmenter.test(line) ? proposeBreaks(line) : new Set<number>();
+  const signs: number[] = [];
+  while (markOrForeign.test(line)) signs.push(markOrForeign.lastIndex - 1);
+  const breaks = signs.some((at) => matchAt(needsSegmenter, line, at)) ? proposeBreaks(line) : new Set<number>();
   const tokenised = isTokenised(line);
   const cased = /^\P{L}*\p{Lu}/u.test(line);
-  let start = 0;
-  for (const match of line.matchAll(ending)) {
+  let [start, end] = [0, 0];
+  for (const sign of signs) {
+    const match = sign >= end && matchAt(ending, line, sign);
+    if (!match) continue;
     const [whole, marks, closers, space] = match;
-    const end = match.index + whole.length;
+    end = match.index + whole.length;
     for (let at = match.index; at <= end; at++) breaks.delete(at);
     if (end === line.length) continue;
     const before = line.slice(Math.max(start, match.index - 24), match.index);
@@ -68,7 +78,7 @@ function proposeBreaks(line: string): Set<number> {
 }
 
 /** Lower-cased text whose punctuation stands apart, as in CNN/Daily Mail. */
-const isTokenised = (line: string): boolean => / \.(?: |$)/.test(line) && !/[A-Z]/.test(line) && !/[a-z], /.test(line);
+const isTokenised = (line: string): boolean => !/[A-Z]/.test(line) && / \.(?: |$)/.test(line) && !/[a-z], /.test(line);
 
 /** Tokenised text opens and closes a quotation with the same lone apostrophe. */
 const isInQuote = (sentence: string): boolean => (sentence.match(/(?<!\S)['`] /g)?.length ?? 0) % 2 === 1;
@@ -91,6 +101,10 @@ interface Candidate {
 function endsSentence(candidate: Candidate, language: Language): boolean {
   const { before, marks, closed, after, tokenised, cased } = candidate;
   if (/^["'’]?[,;:]/.test(after) || before.trim() === "" || /[([]$/.test(before)) return false;
+  const word = findLastWord(before.trimEnd());
+  const kind = findAbbreviation(word.toLowerCase(), tokenised ? "en" : language);
+  // Most sentences end so, and no rule below objects.
+  if (marks === "." && !tokenised && !kind && /^[A-Za-z]{6,}$/.test(word)) return true;
   const next = /[\p{L}\p{N}]/u.exec(after)?.[0] ?? "";
   const capital = next !== next.toLowerCase();
   const lower = next !== next.toUpperCase();
@@ -100,8 +114,6 @@ function endsSentence(candidate: Candidate, language: Language): boolean {
   if (marks !== ".") return !lower || !(runsOn || closed || /[.…]/.test(marks) || /^[-–—]/.test(after));
   // A tokeniser leaves a stop attached only to what it knows to be an abbreviation.
   if (tokenised && !before.endsWith(" ")) return false;
-  const word = findLastWord(before.trimEnd());
-  const kind = findAbbreviation(word.toLowerCase(), tokenised ? "en" : language);
   const initials = /^(?:\p{L}{1,2}\.)*\p{L}$/u.test(word) && !/^[èéàìòù]$/.test(word);
   if (closed) return tokenised || !lower || !(kind || initials);
   if (kind === "leading") return false;
@@ -143,10 +155,12 @@ const exclaimedName = /\b(?:yahoo|wham|jeopardy|joomla|panic|yum|l['’]avanti)$
 const label = /(?:\b(?:[Ss]eries?|vitamina?|piano|plan|girone|grupp?o|group|classe?) [A-Z]|\d [a-z]|° ?[CF])$/;
 const listNumber = /^\s*\d{1,2}$/;
 
+const isLowerAscii = (code: number): boolean => code >= 97 && code <= 122;
+
 /** The letters, digits and inner stops that end the text. An elided article ("dell'art") is not part of them. */
 function findLastWord(text: string): string {
   let start = text.length;
-  while (start > 0 && /[\p{L}\p{N}.]/u.test(text[start - 1])) start--;
+  while (start > 0 && (isLowerAscii(text.charCodeAt(start - 1)) || /[\p{L}\p{N}.]/u.test(text[start - 1]))) start--;
   // "Macy's." and "don't." end in a clitic, not an initial.
   return start === text.length - 1 && /['’][st]$/.test(text) ? "" : text.slice(start);
 }

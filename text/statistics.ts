@@ -1,8 +1,7 @@
 /** Measures of a pair: Landro et al.'s counts, novel n-grams, and Grusky et al.'s (2018) extractive fragments. */
 import { beyondPlainLatin, plainLatinCodes } from "./codes.ts";
 import type { Language } from "./language.ts";
-import { Comparison } from "./rouge/comparison.ts";
-import { endsWord, isDropped, mapLetters, renewTokenizer, Vocabulary } from "./rouge/tokens.ts";
+import { endsWord, isDropped, mapLetters, numberWords, Vocabulary } from "./rouge/tokens.ts";
 import { spaceWords } from "./scripts.ts";
 import { splitSentences } from "./sentences.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
@@ -46,7 +45,7 @@ const wordRules = {
   wide: true,
   letters: new Map(plainLatinCodes.map((code) => [code, readLetter(code)])),
 };
-const [wordLetters, findWordTokenizer] = [mapLetters(wordRules), renewTokenizer(wordRules)];
+const wordLetters = mapLetters(wordRules);
 
 /** Distinct `words`, known by their hashes. */
 export class WordSet extends Vocabulary {
@@ -56,11 +55,14 @@ export class WordSet extends Vocabulary {
 }
 
 export function measurePair(source: string, target: string, language: Language): PairMeasures {
-  const tokenize = findWordTokenizer();
-  const { reference, candidate, distinct } = new Comparison(tokenize(target), tokenize(source));
-  const [summary, article] = [reference.ids, candidate.ids];
-  const places: number[][] = Array.from({ length: distinct + 1 }, () => []);
-  for (let at = 0; at < article.length; at++) if (article[at] !== 0) places[article[at]].push(at);
+  const { prepare } = wordRules;
+  const { knownIds: summary, otherIds: article, distinct } = numberWords(prepare(target), prepare(source), wordLetters);
+  // Each word's first place in the article, and each place's next with the same word. The chains end at -1.
+  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(article.length)];
+  for (let at = article.length - 1; at >= 0; at--) {
+    nexts[at] = firsts[article[at]];
+    firsts[article[at]] = at;
+  }
 
   const measureRun = (start: number, place: number, limit: number): number => {
     let run = 0;
@@ -70,8 +72,8 @@ export function measurePair(source: string, target: string, language: Language):
 
   const copied = summary.map((id, start) => {
     let longest = 0;
-    for (let at = 0; at < places[id].length && longest < 3; at++)
-      longest = Math.max(longest, measureRun(start, places[id][at], 3));
+    for (let place = firsts[id]; place >= 0 && longest < 3; place = nexts[place])
+      longest = Math.max(longest, measureRun(start, place, 3));
     return longest;
   });
   const shareNovel = (n: number): number | null => {
@@ -91,7 +93,7 @@ export function measurePair(source: string, target: string, language: Language):
   for (let start = 0; start < summary.length; ) {
     let longest = 0;
     let resume = 0;
-    for (const place of places[summary[start]]) {
+    for (let place = firsts[summary[start]]; place >= 0; place = nexts[place]) {
       // Grusky et al.'s scan resumes after each match, so it misses one that starts inside another.
       if (place < resume) continue;
       const run = measureRun(start, place, summary.length);

@@ -35,14 +35,16 @@ export class Comparison {
       renumbering[id] ||= ++distinct;
       return renumbering[id];
     });
-    const candidateIds = candidate.ids.map((id) => (id < renumbering.length ? renumbering[id] : 0));
+    const candidateIds = renumber(candidate.ids);
     for (const id of reference.ids) renumbering[id] = 0;
 
     const width = (referenceIds.length + 31) >> 5;
     const rowOf = createZeros(distinct + 1);
     let size = 2 * width;
-    for (const id of candidateIds) {
-      if (id === 0 || rowOf[id] !== 0) continue;
+    for (let at = 0; at < candidateIds.length; at++) rowOf[candidateIds[at]] = 1;
+    rowOf[0] = 0;
+    for (let id = 1; id <= distinct; id++) {
+      if (rowOf[id] === 0) continue;
       rowOf[id] = size;
       size += width;
     }
@@ -194,6 +196,12 @@ export class Comparison {
     }
     return row;
   }
+}
+
+function renumber(ids: readonly number[]): number[] {
+  const [own, numbers] = [new Array<number>(ids.length), renumbering];
+  for (let at = 0; at < ids.length; at++) own[at] = ids[at] < numbers.length ? numbers[ids[at]] : 0;
+  return own;
 }
 
 function countRises(row: number, start: number, end: number): number {

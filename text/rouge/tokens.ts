@@ -92,30 +92,24 @@ export class Vocabulary {
   }
 
   scan(text: string, letters: Uint16Array): Tokens {
-    const ids: number[] = [];
-    const ends: number[] = [];
     const codes = copyCodes(text);
-    const size = text.length;
-    for (let at = 0; at <= size; at++) {
-      const start = at;
-      let end = at;
-      let hash = 0;
-      let check = 0;
-      for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
-        if (letter === 1) continue;
-        codes[end++] = letter;
-        hash = Math.imul(hash ^ letter, 0x9e3779b1);
-        hash ^= hash >>> 15;
-        check = Math.imul((check + letter) | 0, 0x85ebca6b);
-        check ^= check >>> 13;
-      }
-      if (end > start) {
-        const slot = findSlot(this.#slots, hash, check, end - start);
-        const known = this.#slots[slot + 2] !== 0;
-        ids.push(known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, end)));
-      }
-      if (codes[at] === 10) ends.push(ids.length);
+    const ids = new Array<number>(findWords(codes, text.length, letters));
+    const words = found;
+    for (let word = 0, start = 0; word < ids.length; word++) {
+      const hash = words[4 * word];
+      const check = words[4 * word + 1];
+      const end = words[4 * word + 2];
+      const slot = findSlot(this.#slots, hash, check, end - start);
+      const known = this.#slots[slot + 2] !== 0;
+      ids[word] = known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, end));
+      start = end;
     }
+    const ends: number[] = [];
+    for (let at = text.indexOf("\n"), word = 0; at >= 0; at = text.indexOf("\n", at + 1)) {
+      while (word < ids.length && words[4 * word + 3] <= at) word++;
+      ends.push(word);
+    }
+    ends.push(ids.length);
     return { ids, ends };
   }
 
@@ -144,6 +138,58 @@ export class Vocabulary {
       fillSlot(this.#slots, slot, old[from], old[from + 1], old[from + 2], old[from + 3]);
     }
   }
+}
+
+/** Room for the usual summary's words. It stays in the processor's nearest cache, as a Vocabulary's table cannot. */
+const fewSlots = new Int32Array(4 << 9);
+
+/** Numbers the distinct words of `known` from 1, and gives both texts by those numbers, with 0 for any other word. */
+export function numberWords(known: string, other: string, letters: Uint16Array) {
+  const count = findWords(copyCodes(known), known.length, letters);
+  const slots = 8 * count < fewSlots.length ? fewSlots.fill(0) : new Int32Array(16 << (31 - Math.clz32(count)));
+  let distinct = 0;
+  const [knownIds, otherIds] = [known, other].map((text, side) => {
+    const ids = new Array<number>(side === 0 ? count : findWords(copyCodes(text), text.length, letters));
+    const words = found;
+    for (let word = 0, start = 0; word < ids.length; start = words[4 * word++ + 2]) {
+      const length = words[4 * word + 2] - start;
+      const slot = findSlot(slots, words[4 * word], words[4 * word + 1], length);
+      if (side === 0 && slots[slot + 2] === 0)
+        fillSlot(slots, slot, words[4 * word], words[4 * word + 1], length, ++distinct);
+      ids[word] = slots[slot + 3];
+    }
+    return ids;
+  });
+  return { knownIds, otherIds, distinct };
+}
+
+/** Four numbers for each word of the last text: its two hashes, and where it ends among the letters and in the text. */
+let found = new Int32Array(0);
+
+/** Moves the letters to the front of `codes`, and counts the words. */
+function findWords(codes: Uint16Array, size: number, letters: Uint16Array): number {
+  if (2 * size + 8 > found.length) found = new Int32Array(3 * size + 1024);
+  const words = found;
+  let to = 0;
+  for (let at = 0, end = 0; at <= size; at++) {
+    const start = end;
+    let hash = 0;
+    let check = 0;
+    for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
+      if (letter === 1) continue;
+      codes[end++] = letter;
+      hash = Math.imul(hash ^ letter, 0x9e3779b1);
+      hash ^= hash >>> 15;
+      check = Math.imul((check + letter) | 0, 0x85ebca6b);
+      check ^= check >>> 13;
+    }
+    if (end === start) continue;
+    words[to++] = hash;
+    words[to++] = check;
+    words[to++] = end;
+    words[to++] = at;
+  }
+  return to / 4;
 }
 
 /** The word's slot, or the free one where it belongs. */

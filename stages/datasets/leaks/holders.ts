@@ -8,6 +8,8 @@ export class Holders {
   readonly #most: number;
   /** Four numbers a slot: a key, how many records it has (0 when the slot is free), and the first's and the last's place. */
   #slots = new Int32Array(4 << 8);
+  /** A bit for each hash of a key that will be asked for. */
+  readonly #wanted = new Int32Array(2 ** 15);
   #keys = 0;
   #end = 1;
 
@@ -18,12 +20,23 @@ export class Holders {
 
   clear(): void {
     this.#slots.fill(0);
+    this.#wanted.fill(0);
     [this.#keys, this.#end] = [0, 1];
   }
 
+  /** Names the keys that will be asked for. Most others are then not kept. */
+  want(block: Int32Array): void {
+    for (let from = 0; from < block.length; from += this.#width) {
+      const bit = mix(block[from]) >>> 12;
+      this.#wanted[bit >> 5] |= 1 << bit;
+    }
+  }
+
   add(block: Int32Array): void {
-    const width = this.#width;
+    const [width, wanted] = [this.#width, this.#wanted];
     for (let from = 0; from < block.length; from += width) {
+      const bit = mix(block[from]) >>> 12;
+      if ((wanted[bit >> 5] & (1 << bit)) === 0) continue;
       if (8 * this.#keys > this.#slots.length) this.#growSlots();
       const slots = this.#slots;
       const slot = findSlot(slots, block[from]);

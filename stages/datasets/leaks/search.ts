@@ -46,8 +46,9 @@ const keysPerBucket = 2 ** 17;
 /** The candidates of 4,096 rows share a bucket. */
 const blockBits = 12;
 
-/** Without `boilerplate`, no excerpts are sought. */
-const lesson = board<{ readonly boilerplate?: Uint8Array; readonly passagesPerRow: number }>("boilerplate");
+/** Without it, no excerpts are sought. */
+const lesson = board<Uint8Array | undefined>("boilerplate");
+const density = board<number>("passages-per-row");
 // A key, a row's number and, with a band, the digest of its signature. A bucket is divided by the rows' splits.
 const bandWidth = 2 + digestWidth;
 const [bandKeys, passageKeys] = [numberExchange("bands", bandWidth), numberExchange("passages", 2)];
@@ -77,11 +78,15 @@ export const learnBoilerplate = Effect.fnUntraced(function* (
       }),
     );
   }
-  lesson.post(worker, { boilerplate: counter.boilerplate, passagesPerRow: passages / (rows || 1) });
+  lesson.post(worker, counter.boilerplate);
+  density.post(worker, passages / (rows || 1));
 });
 
 /** In place of `learnBoilerplate`. */
-export const skipExcerpts = (turn: Turn): void => lesson.post(turn, { passagesPerRow: 0 });
+export function skipExcerpts(turn: Turn): void {
+  lesson.post(turn, undefined);
+  density.post(turn, 0);
+}
 
 const noPassages: OwnPassages = { hashes: new Int32Array(), bound: Number.POSITIVE_INFINITY, hadBoilerplate: false };
 
@@ -91,7 +96,7 @@ export const dealKeys = Effect.fnUntraced(function* (
   tables: readonly TableReader<Fingerprint>[],
   splitOf: (row: Omit<Fingerprint, "content">, number: number, table: number) => SplitName | undefined,
 ) {
-  const [[{ boilerplate, passagesPerRow }], rows] = [[...lesson.read(worker)], countRows(tables)];
+  const [[boilerplate], [passagesPerRow], rows] = [lesson.read(worker), density.read(worker), countRows(tables)];
   const [bandBuckets, passageBuckets] = [bands, passagesPerRow].map((keys) =>
     countBuckets(worker, keys * rows, keysPerBucket),
   );
@@ -127,7 +132,7 @@ export const dealKeys = Effect.fnUntraced(function* (
 });
 
 export function matchKeys(worker: Worker, rows: number, searches: Searches, threshold: number): void {
-  const [{ passagesPerRow }] = lesson.read(worker);
+  const [passagesPerRow] = density.read(worker);
   const found = candidates.write(worker, seenSplits.length * ((rows >> blockBits) + 1));
   const byChance = Math.floor((3 * passagesPerRow * rows) / distinctPassages);
   const kinds = [
@@ -159,6 +164,7 @@ export function matchKeys(worker: Worker, rows: number, searches: Searches, thre
       for (const [side, seen] of seenSplits.entries()) {
         if (searches[seen].length === 0) continue;
         holders.clear();
+        for (const split of searches[seen]) for (const block of read(split)) holders.want(block);
         for (const block of read(seen)) holders.add(block);
         for (const split of searches[seen]) for (const block of read(split)) probe(holders, block, width, isBand, side);
       }
