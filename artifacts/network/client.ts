@@ -93,8 +93,8 @@ export function createHttpClient({ keepAlive, isDirect }: Connections): HttpClie
     const response = yield* Effect.mapError(sending, (error) => explainFailure(error, proxy));
     if (response.status === 407) return yield* blameProxy(request, proxy, 407);
     // Outside a tunnel, a proxy's refusal looks just like the server's.
-    if (response.status === 403 && url?.protocol === "http:")
-      return yield* blameProxy(request, { name: `${proxy.name}, or the server behind it,` }, 403);
+    if ([403, 451].includes(response.status) && url?.protocol === "http:")
+      return yield* blameProxy(request, { name: `${proxy.name}, or the server behind it,` }, response.status);
     return response;
   });
   return HttpClient.makeWith(

@@ -5,7 +5,7 @@ import * as Semaphore from "effect/Semaphore";
 import * as Stream from "effect/Stream";
 import type { Fields } from "../../../artifacts/archive/warc.ts";
 import { createHttpClient, describeFailure, isProxyFault } from "../../../artifacts/network/client.ts";
-import { hideProxyPasswords } from "../../../artifacts/network/proxies.ts";
+import { findProxy, hideProxyPasswords } from "../../../artifacts/network/proxies.ts";
 import { readRetryAfter } from "../../../artifacts/network/waits.ts";
 import type { CrawlManners } from "../../../schemas/crawl.ts";
 import { type Problem, WorkError } from "../../../schemas/errors.ts";
@@ -37,6 +37,7 @@ export interface Asking {
 export type Send = (url: string, asking?: Asking) => Effect.Effect<Reply, Problem>;
 
 const longestWaitSeconds = 600;
+const proxyRemedy = "Check the proxy, or list the site in NO_PROXY, and run again.";
 const challengeMarks = /_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha|_Incapsula_Resource/;
 const challengeTitle =
   /^\s*(just a moment|attention required|checking your browser|are you a (ro)?bot|ci siamo quasi)/i;
@@ -45,6 +46,7 @@ const challengeTitle =
 export const isTrouble = ({ status }: Reply): boolean => !status || status === 408 || status === 429 || status >= 500;
 export const isRedirect = (status = 0): boolean => [301, 302, 303, 307, 308].includes(status);
 export const isSuccess = (status = 0): boolean => status >= 200 && status < 300;
+const isAnswer = ({ status }: Reply): boolean => status !== undefined && status < 400;
 
 export function stopCrawl(cause: string, remedy: string): WorkError {
   return new WorkError({ message: `${cause} The crawl has stopped, and keeps what it fetched. ${remedy}` });
@@ -61,11 +63,15 @@ function isChallenge({ status, headers, body }: Reply): boolean {
   return isSuccess(status) ? !hasProse(outlinePage(body)) : status !== 404 && !isRedirect(status);
 }
 
-/** With a `mirror`, requests go there, and name their logical host in a header. With `isDirect`, they pass no proxy. */
+/**
+ * With a `mirror`, requests go there, and name their logical host in a header. With `isDirect`, they pass no proxy.
+ * `entrances` are paths or URLs of which a site that is there should have one.
+ */
 export const openClient = Effect.fnUntraced(function* (
   manners: CrawlManners,
   mirror: Effect.Effect<string | undefined, Problem>,
   isDirect: boolean,
+  entrances: readonly string[],
 ): Effect.fn.Return<Send> {
   const client = HttpClient.withScope(createHttpClient({ keepAlive: true, isDirect }));
   const userAgent = `${productToken}/1 (research crawler for summarization datasets${manners.contact ? `; ${manners.contact}` : ""})`;
@@ -112,7 +118,7 @@ export const openClient = Effect.fnUntraced(function* (
     Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
   );
 
-  return Effect.fnUntraced(function* (url: string, asking: Asking = {}) {
+  const request = Effect.fnUntraced(function* (url: string, asking: Asking) {
     const address = yield* mirror;
     const delay = Math.max(manners.delay, asking.crawlDelay ?? 0);
     for (let tries = 0; ; tries++) {
@@ -129,11 +135,31 @@ export const openClient = Effect.fnUntraced(function* (
         const cause = `${url} answered ${reply.status} and asks for a pause of ${Math.ceil(askedPause / 60)} minutes.`;
         return yield* stopCrawl(cause, "Run again after that, with a longer crawl.delay.");
       }
-      if (reply.proxyFault && tries >= manners.retries) {
-        const remedy = "Check the proxy, or list the site in NO_PROXY, and run again.";
-        return yield* stopCrawl(`${url} cannot be fetched: ${reply.proxyFault}.`, remedy);
-      }
+      if (reply.proxyFault && tries >= manners.retries)
+        return yield* stopCrawl(`${url} cannot be fetched: ${reply.proxyFault}.`, proxyRemedy);
       if (!isTrouble(reply) || tries >= manners.retries) return reply;
     }
+  });
+
+  /** The origins that have given an answer other than an error. */
+  const reached = new Set<string>();
+
+  // Outside a tunnel, a proxy that bars a site with a 404 looks just like a site that lacks the page.
+  return Effect.fnUntraced(function* (url: string, asking: Asking = {}) {
+    const [reply, { origin }] = [yield* request(url, asking), new URL(url)];
+    if (isAnswer(reply)) reached.add(origin);
+    if (reached.has(origin) || isTrouble(reply) || isDirect) return reply;
+    const target = new URL((yield* mirror) ?? url);
+    const proxy = target.protocol === "http:" && findProxy(target);
+    if (!proxy) return reply;
+    // Without a robots.txt, any of the others may be fetched.
+    for (const other of new Set(["/robots.txt", ...entrances].map((place) => new URL(place, origin).href))) {
+      if (other === url || !other.startsWith(`${origin}/`)) continue;
+      if (!isAnswer(yield* request(other, { crawlDelay: asking.crawlDelay }))) continue;
+      reached.add(origin);
+      return reply;
+    }
+    const cause = `${url} cannot be fetched: ${proxy.name}, or the server behind it, answered HTTP ${reply.status}, and gave no home page or sitemap either.`;
+    return yield* stopCrawl(cause, proxyRemedy);
   }, turn.withPermit);
 });

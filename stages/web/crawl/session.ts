@@ -25,7 +25,7 @@ import { lookUpForgottenCopies } from "./copies.ts";
 import { type FetcherParts, type Get, openFetcher } from "./fetcher.ts";
 import { openRights } from "./rights.ts";
 import { openRobots, type Robots } from "./robots.ts";
-import { compileSite } from "./urls.ts";
+import { compileSite, listEntrances } from "./urls.ts";
 import { openVisitor } from "./visitor.ts";
 
 export interface Access {
@@ -83,7 +83,7 @@ export function accessSite(
 /** Left alone, V8 lets a long crawl's garbage take about 200 MB. */
 export const crawlResources: Resources = {
   network: true,
-  nodeFlags: ["--max-semi-space-size=4", "--heap-growing-percent=20"],
+  nodeFlags: ["--max-semi-space-size=4", "--initial-old-space-size=0", "--heap-growing-percent=20"],
 };
 
 /** One stage's hold on a site: its archive, locked so that two runs never double the rate, and the way to its pages. */
@@ -121,7 +121,7 @@ export const openSession = Effect.fnUntraced(function* (
   const address = yield* Effect.cached(Scope.provide(startMirror(mirror), yield* Effect.scope));
   const send: Send = refusal
     ? () => Effect.fail(new InputError({ message: refusal }))
-    : yield* openClient(manners, address, isBundled({ ...definition, mirror }));
+    : yield* openClient(manners, address, isBundled({ ...definition, mirror }), listEntrances(definition));
   const robots = openRobots(site, archive, send, round);
   const visitor = openVisitor(site, archive, robots, send);
   const linksOfForgotten = lookUpTombstones(yield* readTombstones(root));

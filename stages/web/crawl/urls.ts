@@ -44,6 +44,12 @@ export interface SiteUrls {
   dateOf(url: string): string | undefined;
 }
 
+/** The paths or URLs at which a crawl may begin. */
+export function listEntrances({ origin, sitemaps = [], feeds = [], sections = {} }: SiteCrawl): string[] {
+  const ofSections = Object.values(sections).flatMap(({ listing, feed }) => listing ?? feed ?? []);
+  return ["/", origin, ...sitemaps, ...feeds, ...ofSections, "/sitemap.xml"];
+}
+
 export function compileSite(site: SiteCrawl): SiteUrls {
   const home = normaliseUrl(site.origin) as string;
   const bare = new URL(home).host.replace(/^www\./, "");

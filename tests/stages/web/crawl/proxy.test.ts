@@ -30,15 +30,20 @@ test("a proxy's page for an http:// address is not taken for the site's, and its
   const site = await serve(t, { ...articlesAt("/n/1", "/n/2"), "/robots.txt": "User-agent: *\nDisallow: /n/2" });
   for (const [status, cause] of [
     [403, /the proxy [\d.:]+ \(HTTP_PROXY\), or the server behind it, answered HTTP 403/],
+    [451, /or the server behind it, answered HTTP 451/],
+    [404, /or the server behind it, answered HTTP 404, and gave no home page or sitemap either/],
     [503, /robots\.txt/],
   ]) {
     const [proxy, store] = [await startProxy(t, status), scratchFolder()];
     useProxyVariables(t, { HTTP_PROXY: proxy.url });
     assert.match((await crawl(store, site.definition)).error, cause);
-    for (const volume of globSync(join(store, "**/*.warc.gz")))
-      assert.doesNotMatch(String(gunzipSync(readFileSync(volume))), /bWU6cGE1/);
     delete process.env.HTTP_PROXY;
     assert.equal((await crawl(store, site.definition)).error, undefined);
+    const archived = globSync(join(store, "**/*.warc.gz"))
+      .map((volume) => gunzipSync(readFileSync(volume)))
+      .join();
+    assert.match(archived, /Disallow: \/n\/2/);
+    assert.doesNotMatch(archived, /bWU6cGE1/);
   }
   const asked = site.drain();
   assert.deepEqual([asked.includes("/n/1"), asked.includes("/n/2")], [true, false]);
