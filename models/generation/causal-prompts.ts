@@ -34,7 +34,7 @@ import { projectJointly } from "./causal-weights.ts";
 
 /** A prompt is read in stretches of so many tokens, which bounds attention's memory, and spares it most of the hidden half. */
 const STRETCH_TOKENS = 128;
-const PROMPTS_AT_ONCE = 4;
+const PROMPTS_AT_ONCE = 10;
 
 /** [prompts, key heads, longest, d], padded at the end. */
 export type KeysAndValues = Pick<Memory, "keys" | "values">;

@@ -113,7 +113,7 @@ export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int3
   // The last token is left for the first step. A prompt of one token is read all the same, and hidden.
   const memories = own(() => model.readPrompts(prompts.map((ids) => ids.subarray(0, Math.max(ids.length - 1, 1)))));
   const read = memories.map(({ keys, values }) => [keys, values]);
-  const kept = holdSources(prompts.length, [], new KvCache(blocks.length, keyHeads, headSize, read));
+  const kept = holdSources(prompts.length, new KvCache(blocks.length, keyHeads, headSize, read));
 
   return {
     step(rows) {

@@ -62,8 +62,8 @@ export function openDecoder(model: Model, sources: readonly Int32Array[]): Decod
   });
   const kept = holdSources(
     sources.length,
-    memories,
     new KvCache(decoder.blocks.length, decoder.heads, memories[0].keys.shape[3]),
+    memories,
   );
 
   return {

@@ -139,36 +139,45 @@ const sliceRows = (x: Tensor, start: Size, count: Size): Tensor =>
   run("Slice", [x, toShape([0, start, 0]), toShape([-1, count, -1])]);
 
 /**
- * Attention for grouped heads, a stretch of queries at a time. Each stretch has a mask, and meets only the keys up to its
- * own end, which saves nearly half of the work.
+ * Attention for grouped heads, a stretch of queries at a time. `masks` has a list for each pack, and in it one for each
+ * stretch. A stretch meets only its pack's keys up to its own end, which saves nearly half of the work.
  */
 export function attendInStretches(
   queries: Tensor,
   keys: Tensor,
   values: Tensor,
-  masks: readonly Tensor[],
+  masks: readonly (readonly Tensor[])[],
   dropout?: Dropout,
   recall?: Recall,
 ): Tensor {
   return differentiable([queries, keys, values], () => {
-    const [counts, ends] = [0, 1].map((axis) => masks.map((mask) => toScalar(sizeOf(mask, axis))));
-    const starts = counts.map((_, at) => counts.slice(0, at).reduce((total, count) => add(total, count), integer(0)));
-    const parts = masks.map((mask, at) => {
-      const memory = { keys: sliceRows(keys, 0, ends[at]), values: sliceRows(values, 0, ends[at]), mask };
-      return computeAttention(sliceRows(queries, starts[at], counts[at]), memory, undefined, dropout, recall);
+    let [nextQuery, firstKey] = [integer(0), integer(0)];
+    const packs = masks.map((ofPack) => {
+      const stretches = ofPack.map((mask) => {
+        const [start, count, reach] = [nextQuery, toScalar(sizeOf(mask, 0)), toScalar(sizeOf(mask, 1))];
+        const memory = { keys: sliceRows(keys, firstKey, reach), values: sliceRows(values, firstKey, reach), mask };
+        nextQuery = add(start, count);
+        const attention = computeAttention(sliceRows(queries, start, count), memory, undefined, dropout, recall);
+        return { start, count, reach, ...attention };
+      });
+      firstKey = add(firstKey, stretches[stretches.length - 1].reach);
+      return stretches;
     });
     const join = (each: readonly Tensor[]): Tensor => (each.length > 1 ? concatenate(each, 1) : each[0]);
-    const extend = (total: Tensor, next: Tensor, at: number): Tensor => {
-      const margins = toShape([0, 0, 0, subtract(ends[at], ends[at - 1]), 0, 0]);
-      return add(run("Pad", [total, reshape(margins, [3, 2])]), next);
-    };
     return {
-      output: join(parts.map(({ output }) => output)),
-      saved: [starts, counts, ends, parts.map(({ saved }) => saved)],
+      output: join(packs.flat().map(({ output }) => output)),
+      saved: packs.flat().map(({ start, count, reach, saved }) => [start, count, reach, saved]),
       backward(gradient) {
-        const found = parts.map(({ backward }, at) => backward(sliceRows(gradient, starts[at], counts[at])));
-        const [ofQueries, ofKeys, ofValues] = [0, 1, 2].map((input) => found.map((each) => each[input]));
-        return [join(ofQueries), ofKeys.reduce(extend), ofValues.reduce(extend)];
+        const found = packs.map((stretches) => {
+          const parts = stretches.map(({ start, count, backward }) => backward(sliceRows(gradient, start, count)));
+          const extend = (total: Tensor, next: Tensor, at: number): Tensor => {
+            const margins = toShape([0, 0, 0, subtract(stretches[at].reach, stretches[at - 1].reach), 0, 0]);
+            return add(run("Pad", [total, reshape(margins, [3, 2])]), next);
+          };
+          const [ofQueries, ofKeys, ofValues] = [0, 1, 2].map((input) => parts.map((each) => each[input]));
+          return [ofQueries, [ofKeys.reduce(extend)], [ofValues.reduce(extend)]];
+        });
+        return [0, 1, 2].map((input) => join(found.flatMap((each) => each[input])));
       },
     };
   });

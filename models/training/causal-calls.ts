@@ -47,14 +47,15 @@ interface StartCall {
   readonly part: Part;
   readonly ids: Tensor;
   readonly positions: Tensor;
-  readonly stretches: readonly { readonly positions: Tensor; readonly earlier: Tensor }[];
+  /** By pack. */
+  readonly stretches: readonly (readonly { readonly positions: Tensor; readonly earlier: Tensor }[])[];
 }
 
 export interface BlockCall {
   readonly part: Part;
   readonly x: Tensor;
   readonly rotation: Rotation;
-  readonly masks: readonly Tensor[];
+  readonly masks: readonly (readonly Tensor[])[];
   /** Absent in validation, which has no dropout. */
   readonly seed?: Tensor;
   /** In the last block, the tokens that are followed by a token of an answer. It gives results for those alone. */
@@ -171,7 +172,9 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
       x: embedTokens(part, ids),
       views: spans.map((span) => ({
         rotation: computeRotation(span, positions),
-        masks: stretches.map((each) => createMask(architecture, span, each.positions, each.earlier)),
+        masks: stretches.map((ofPack) =>
+          ofPack.map((each) => createMask(architecture, span, each.positions, each.earlier)),
+        ),
       })),
     })),
     block: compile(({ keeps, ...call }: BlockCall & { keeps: Record<keyof Kept, boolean> }) => {

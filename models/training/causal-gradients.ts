@@ -8,7 +8,6 @@ import { measureWeights } from "../families/architecture.ts";
 import { splitBlocks } from "../nn/causal.ts";
 import type { Example } from "../nn/transformer.ts";
 import type { Weights } from "../pretrained/weights.ts";
-import { cutBatches } from "../tensor/compute.ts";
 import type { Gradients } from "../tensor/tape.ts";
 import {
   add,
@@ -32,10 +31,8 @@ import {
   type Part,
   type Regularisation,
 } from "./causal-calls.ts";
-import { layOut, packExamples } from "./causal-packing.ts";
+import { countTokens, cutStretches, layOut, type Pack, packExamples } from "./causal-packing.ts";
 
-/** Attention takes a stretch of queries for each so many tokens, up to a number of stretches. Each number is traced anew. */
-const [STRETCH_TOKENS, MAX_STRETCHES] = [150, 6];
 /** The loss is taken in chunks of at most so many logits. */
 const LOGITS_AT_ONCE = 2 ** 25;
 /** The linear layers' results, and then attention's, are kept for the way back while they take no more bytes than this. So may
@@ -90,28 +87,29 @@ export function compileCausalLoss(
     part.totals = retain(totals);
   }
 
+  function chooseKept(packs: readonly Pack[]): Record<keyof Kept, boolean> {
+    const [tokens, stretches] = [countTokens(packs.flat()), cutStretches(packs).flat()];
+    const scores = stretches.reduce(
+      (total, { positions: { length }, earlier }) => total + length * (earlier + length),
+      0,
+    );
+    const room = keptBytes - tokens * bytesPerToken;
+    return { products: room >= 0, attention: room >= 4 * blocks.length * heads * (scores + tokens * headSize) };
+  }
+  const listPasses = (examples: readonly Example[]): Pack[][] =>
+    packExamples(examples, (packs) => chooseKept(packs).attention);
+
   /** With `training`, it also adds to the parts' totals. */
-  function runPack(
-    parts: readonly Part[],
-    examples: readonly Example[],
-    training?: { share: Tensor; seed: number },
-  ): Tensor {
-    const { ids, positions, rows, labels } = layOut(examples);
+  function runPass(parts: readonly Part[], packs: readonly Pack[], training?: { share: Tensor; seed: number }): Tensor {
+    const { ids, positions, rows, labels } = layOut(packs.flat());
     const [outer, tokens] = [parts[blocks.length], integers(ids)];
     const bare = (part: Part): Part => ({ ...part, totals: undefined });
     const seedOf = (at: number): Tensor | undefined =>
       training && hasDropout ? integer((training.seed + at) | 0) : undefined;
-    const size = Math.ceil(ids.length / Math.min(Math.ceil(ids.length / STRETCH_TOKENS), MAX_STRETCHES));
-    const stretches = cutBatches(positions, size).map((each, at) => ({
-      positions: integers(each),
-      earlier: integer(at * size),
-    }));
-    const scores = stretches.reduce((total, _, at) => total + size * size * (at + 1), 0);
-    const room = training ? keptBytes - ids.length * bytesPerToken : -1;
-    const keeps = {
-      products: room >= 0,
-      attention: room >= 4 * blocks.length * heads * (scores + ids.length * headSize),
-    };
+    const stretches = cutStretches(packs).map((ofPack) =>
+      ofPack.map((each) => ({ positions: integers(each.positions), earlier: integer(each.earlier) })),
+    );
+    const keeps = training ? chooseKept(packs) : { products: false, attention: false };
     const answers = integers(rows);
     const { x: embedded, views } = compiled.start({
       part: bare(outer),
@@ -174,15 +172,15 @@ export function compileCausalLoss(
     measure: (examples) =>
       scope(() => {
         const parts = listParts();
-        return sumUp(packExamples(examples).map((pack) => scope(() => runPack(parts, pack))));
+        return sumUp(listPasses(examples).map((packs) => scope(() => runPass(parts, packs))));
       }),
     addGradients: (batches, seeds, share, gradients) =>
       scope(() => {
         const [parts, weight] = [listParts(), float(share)];
         try {
           const losses = batches.flatMap((batch, at) =>
-            packExamples(batch).map((pack, place) =>
-              scope(() => runPack(parts, pack, { share: weight, seed: mix(seeds[at] + place) })),
+            listPasses(batch).map((packs, place) =>
+              scope(() => runPass(parts, packs, { share: weight, seed: mix(seeds[at] + place) })),
             ),
           );
           for (const [at, { totals = {} }] of parts.entries()) {

@@ -1,14 +1,25 @@
 /** Lays a decoder's examples end to end. */
 import type { Example } from "../nn/transformer.ts";
+import { cutBatches } from "../tensor/compute.ts";
 
 /** Short examples lie end to end, up to so many tokens. A longer one goes alone, so nothing is ever padded. */
 const PACKED_TOKENS = 512;
+/** Two packs go through the model together up to so many. The products of one are too small for several threads. */
+const PAIRED_TOKENS = 1400;
+/** Attention takes a stretch of queries for each so many tokens, up to a number of stretches. Each number is traced anew. */
+const [STRETCH_TOKENS, MAX_STRETCHES] = [150, 6];
 
-export function packExamples(examples: readonly Example[]): Example[][] {
+export type Pack = readonly Example[];
+
+export const countTokens = (examples: Pack): number =>
+  examples.reduce((total, { source, target }) => total + source.length + target.length - 1, 0);
+
+/** The packs of each pass through the model. Two share a pass only if `hasRoom` for them. */
+export function packExamples(examples: readonly Example[], hasRoom: (packs: readonly Pack[]) => boolean): Pack[][] {
   const packs: Example[][] = [];
   let room = 0;
   for (const example of examples) {
-    const length = example.source.length + example.target.length - 1;
+    const length = countTokens([example]);
     if (length > room) {
       packs.push([]);
       room = PACKED_TOKENS;
@@ -16,7 +27,22 @@ export function packExamples(examples: readonly Example[]): Example[][] {
     packs[packs.length - 1].push(example);
     room -= length;
   }
-  return packs;
+  const passes: Pack[][] = [];
+  while (packs.length > 0) {
+    const pair = packs.slice(0, 2);
+    passes.push(packs.splice(0, countTokens(pair.flat()) <= PAIRED_TOKENS && hasRoom(pair) ? 2 : 1));
+  }
+  return passes;
+}
+
+/** For each pack, its stretches: their tokens' positions, and how many of the pack's tokens come earlier. */
+export function cutStretches(packs: readonly Pack[]): { positions: number[]; earlier: number }[][] {
+  const count = Math.min(Math.ceil(Math.max(...packs.map(countTokens)) / STRETCH_TOKENS), MAX_STRETCHES);
+  return packs.map((pack) => {
+    const { positions } = layOut(pack);
+    const size = Math.ceil(positions.length / count);
+    return cutBatches(positions, size).map((each, at) => ({ positions: each, earlier: at * size }));
+  });
 }
 
 /** An answer's last token is predicted, but never read. */

@@ -201,6 +201,13 @@ for (const [family, options] of Object.entries(FAMILIES)) {
       const adapter = scratchFolder();
       await peer.ask("adapt", { folder, to: adapter, config: { r: 4, lora_alpha: 6, target_modules: "all-linear" } });
       await compareGradients(folder, examples, adapter);
+      // Two that are too long for one pack go through the model side by side.
+      const repeat = (ids, length) => Int32Array.from({ length }, (_, at) => ids[at % ids.length]);
+      const long = [470, 170, 40].map((length, at) => ({
+        ...examples[at],
+        source: repeat(examples[at].source, length),
+      }));
+      await compareGradients(folder, long, adapter);
       // With no room, nothing is kept and the adapter is not merged.
       for (const trained of family === "qwen3" ? [adapter, undefined] : [undefined])
         await compareGradients(folder, examples, trained, 0);
