@@ -20,9 +20,12 @@ const clockArguments = countsProcessor ? ["--import", join(import.meta.dirname, 
 
 /** Seconds. Processor time is that of the process `pid`, or else of this one's ended children. */
 export function readClock(pid?: number): number {
-  if (!countsProcessor) return performance.now() / 1000;
+  return countsProcessor ? readProcessorSeconds(pid) : performance.now() / 1000;
+}
+
+export function readProcessorSeconds(pid?: number): number {
   const fields = readFileSync(`/proc/${pid ?? "self"}/stat`, "utf8")
-    .split(") ")[1]
+    .replace(/^.*\) /s, "")
     .split(" ");
   const [user, system] = fields.slice(pid ? 11 : 13).map(Number);
   return (user + system) / 100;

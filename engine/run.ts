@@ -30,6 +30,17 @@ const refuseStaleInputs = Effect.fnUntraced(function* (context: RunContext) {
   });
 });
 
+/** How many rounds must follow one another from each step on. If the longest chain goes first, other work fills its gaps. */
+function measureChains(steps: readonly Step[]): Map<Step, number> {
+  const chains = new Map<Step, number>();
+  for (const step of steps.toReversed()) {
+    const chain = (chains.get(step) ?? 0) + (step.stage.rounds?.length ?? 1);
+    chains.set(step, chain);
+    for (const parent of parentsOf(step)) chains.set(parent, Math.max(chains.get(parent) ?? 0, chain));
+  }
+  return chains;
+}
+
 /** `request` says what was asked for, and goes into the run's record, which is kept even if the run is interrupted. */
 export const runPipeline = Effect.fnUntraced(function* (
   context: RunContext,
@@ -43,6 +54,7 @@ export const runPipeline = Effect.fnUntraced(function* (
   const run = nameRun(started);
   const results = new Map<Step, Result>();
   const reports = new Map<Step, StepReport>();
+  const chains = measureChains(selection.needed);
 
   const journal = yield* openJournal(store, run);
   const [needed, codes] = [new Set(selection.needed), [...new Set(context.code.values())]];
@@ -72,7 +84,8 @@ export const runPipeline = Effect.fnUntraced(function* (
 
   /** A task may find an input damaged though its size and time were right. Its parents are then made again. */
   function bringUpToDate(step: Step, progress: Progress, tries = 4): Effect.Effect<StepReport, Problem> {
-    return Effect.catch(runStep(context, { executor, journal }, step, results, progress), (problem) =>
+    const means = { executor, journal, priority: chains.get(step) };
+    return Effect.catch(runStep(context, means, step, results, progress), (problem) =>
       problem._tag === "DamagedResultError" && tries > 1
         ? Effect.andThen(rebuildParents(step), () => bringUpToDate(step, progress, tries - 1))
         : Effect.fail(problem),

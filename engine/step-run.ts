@@ -6,7 +6,7 @@ import { describeWait, holdLock } from "../artifacts/locks.ts";
 import type { Artifact } from "../artifacts/store.ts";
 import { attempt, DamagedResultError, InputError, type Problem } from "../schemas/errors.ts";
 import type { Code } from "./cache/code.ts";
-import { stampFiles } from "./cache/file-hashes.ts";
+import { stampFiles, stampWrites } from "./cache/file-hashes.ts";
 import { describeWork, explainReuse, explainRun, pinName, type RunContext, surround } from "./cache/ingredients.ts";
 import type { Journal } from "./cache/journal.ts";
 import { type Ingredients, keyName, keyOf } from "./cache/keys.ts";
@@ -31,7 +31,11 @@ type Made = Outcome & Partial<Result>;
 
 export const runStep = Effect.fnUntraced(function* (
   context: RunContext,
-  { executor, journal }: { readonly executor: Executor; readonly journal: Journal },
+  {
+    executor,
+    journal,
+    priority,
+  }: { readonly executor: Executor; readonly journal: Journal; readonly priority?: number },
   step: Step,
   results: Map<Step, Result>,
   progress: Progress,
@@ -124,15 +128,22 @@ export const runStep = Effect.fnUntraced(function* (
 
   /** A file that was edited and then put back has its old hash, though the task may have read the edit. */
   const performTask = Effect.fnUntraced(function* (task: Task, needs: Needs, report: Progress) {
-    const paths = sources.flatMap(({ resolved }) => resolved.paths ?? []);
-    const takeStamp = (): string | undefined => (paths.length > 0 ? stampFiles(paths) : undefined);
+    const isReading = !task.round || stage.rounds?.[task.round.index].readsSources;
+    const paths = isReading ? sources.flatMap(({ resolved }) => resolved.paths ?? []) : [];
     for (let redone = 0; ; ) {
-      const outcome = yield* executor.execute({ ...task, stamp: takeStamp() }, needs, report);
+      const [stamp, writes] = [stampFiles(paths), stampWrites(paths)];
+      const outcome = yield* executor.execute({ ...task, sources: { paths, stamp } }, needs, report);
+      const isUntouched = paths.length === 0 || outcome.stamp === stampFiles(paths);
       // A stage may touch its input itself, as by linking it, and would never end.
-      const isUntouched = outcome.stamp === takeStamp() || (outcome.run === journal.run && redone++ > 0);
-      if (isUntouched && isCurrent(outcome)) return outcome;
-      yield* checkSources;
+      const isLastTry = !isUntouched && outcome.run === journal.run && redone++ > 0;
+      if (isLastTry ? writes === stampWrites(paths) : isUntouched && isCurrent(outcome)) return outcome;
       yield* remove(join(task.workFolder, "checkpoints"));
+      yield* checkSources;
+      if (isLastTry) {
+        const message =
+          "A file among its inputs was written while it was being read, twice. Run again once nothing writes to it.";
+        return yield* new InputError({ message });
+      }
     }
   });
 
@@ -166,7 +177,7 @@ export const runStep = Effect.fnUntraced(function* (
     const inputBytes = Object.values(bytes).reduce((sum, each) => sum + each, 0);
     const needs = { ...stage.resources, memory: baseMemory + (stage.resources?.memory?.(bytes, settings) ?? 0) };
     const execute = (each: Task, report: Progress): Effect.Effect<Outcome, Problem> =>
-      performTask(each, { ...needs, inputBytes: inputBytes / (each.round?.tasks ?? 1) }, report);
+      performTask(each, { ...needs, priority, inputBytes: inputBytes / (each.round?.tasks ?? 1) }, report);
     const advance: Progress = (share, detail) => {
       shares.set(ingredients, share);
       progress([...shares.values()].reduce((sum, each) => sum + each) / (parts.length || 1), detail);

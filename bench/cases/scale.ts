@@ -6,7 +6,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../../tests/support/folders.ts";
 import { writeAlikePairs, writeCorpus, writeShortPairs } from "../corpus.ts";
-import { countsProcessor, type Measure, report, runPeer } from "../measure.ts";
+import { countsProcessor, type Measure, readProcessorSeconds, report, runPeer } from "../measure.ts";
 
 const fanpageRows = 84_308;
 
@@ -14,8 +14,7 @@ const fanpageRows = 84_308;
 function measureTree(pid: string, used: Map<string, number>): number {
   try {
     const own = 1024 * Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0);
-    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)?.split(" ") as string[];
-    used.set(pid, (Number(fields[11]) + Number(fields[12])) / 100);
+    used.set(pid, readProcessorSeconds(Number(pid)));
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
     return children.reduce((sum, child) => sum + measureTree(child, used), own);
   } catch {

@@ -18,11 +18,19 @@ export interface FileHashes {
 /** File systems keep coarse times, so a file this young could change again without showing it. */
 const settleMilliseconds = 2000;
 
-const stampOf = (stats?: Stats): string => [stats?.size, stats?.ino, stats?.mtimeMs, stats?.ctimeMs].join(" ");
+const stampOf = ({ size, ino, mtimeMs, ctimeMs }: Stats): string => [size, ino, mtimeMs, ctimeMs].join(" ");
 
-/** It changes when one of the files is touched, even if its content is then put back. */
-export const stampFiles = (paths: readonly string[]): string =>
-  hashValue(paths.map((path) => stampOf(statSync(path, { throwIfNoEntry: false }))));
+const stampBy =
+  (...facts: (keyof Stats)[]) =>
+  (paths: readonly string[]): string =>
+    hashValue(
+      paths.map((path) => statSync(path, { throwIfNoEntry: false })).map((stats) => facts.map((fact) => stats?.[fact])),
+    );
+
+/** It changes when one of the files is touched, even if its content is then put back. Each machine sees the same. */
+export const stampFiles = stampBy("size", "mtimeMs", "ctimeMs");
+/** It changes when one of the files is written or replaced, but not for a new link or mode. */
+export const stampWrites = stampBy("size", "mtimeMs", "ino");
 
 export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<FileHashes, Problem> {
   type Entries = Record<string, { stamp: string; value: unknown }>;

@@ -16,6 +16,8 @@ interface MemoOptions {
   readonly otherMemos?: readonly string[];
   readonly isTrusted?: boolean;
   readonly recorder?: Recorder;
+  /** False once an answer may have come from an edited input. */
+  mayKeep?(): boolean;
   onSaved?(): void;
 }
 
@@ -37,7 +39,7 @@ const readKeys = (path: string): Effect.Effect<string[] | undefined> =>
  * A batch of a user's stage is named READS_BATCH, and is used only while READS.reads.json holds.
  */
 export function openMemo(folder: string, options: MemoOptions = {}): Memo["Service"] {
-  const { otherMemos = [], isTrusted, recorder, onSaved } = options;
+  const { otherMemos = [], isTrusted, recorder, mayKeep, onSaved } = options;
   const verdicts = new Map<string, boolean>();
   const batchesOf = new Map<string, string[]>();
   const known = new Set<string>();
@@ -116,12 +118,13 @@ export function openMemo(folder: string, options: MemoOptions = {}): Memo["Servi
           return yield* Effect.die(new TypeError(message));
         }
         const fresh = missing.map((key, i) => [key, computed[i]] as const);
+        for (const [key, answer] of fresh) answers.set(key, answer);
+        if (mayKeep?.() === false) continue;
         const batch = yield* nameBatch;
         yield* writeSealed(`${batch}.json`, Object.fromEntries(fresh));
         yield* writeJson(`${batch}.keys.json`, missing);
         learn(batch, missing);
         onSaved?.();
-        for (const [key, answer] of fresh) answers.set(key, answer);
       }
       return keys.map((key) => answers.get(key) as Answer);
     }),

@@ -1,11 +1,10 @@
 /** Keeps the reads of a worker that runs a user's stage, and sees that no memo or checkpoint outlives its own. */
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import * as Predicate from "effect/Predicate";
-import { hashValue } from "../../artifacts/hashes.ts";
 import type { Task } from "../executors/task.ts";
 import { factsOf } from "./code.ts";
-import type { FileHashes } from "./file-hashes.ts";
+import { type FileHashes, stampWrites } from "./file-hashes.ts";
 import { confirm, nameQuestion, observe, type Place, placeOf, type Question, type Read, type Trace } from "./reads.ts";
 import { unwatched, watchProcess } from "./tracing.ts";
 
@@ -49,8 +48,7 @@ function readLog(file: string): [Read, checkpoints: string][] {
 /** Changes whenever a checkpoint is written. */
 function stampFolder(folder: string): string {
   const names = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }).sort() : [];
-  const stamps = names.map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
-  return hashValue([names, stamps.map((each) => [each?.ino, each?.size, each?.mtimeMs])]).slice(0, 16);
+  return stampWrites(names.map((name) => join(folder, name))).slice(0, 16);
 }
 
 /** Starts before the stage's module is imported. Checkpoints that were made from other reads are deleted. */

@@ -12,6 +12,7 @@ export type Needs = Omit<Resources, "memory"> & {
   readonly memory: number;
   /** Of all the task's inputs: the one hint of how long it will take. */
   readonly inputBytes: number;
+  readonly priority?: number;
 };
 
 export interface Executor {
@@ -38,6 +39,7 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
         cores: needs.tensors && !onGpu && !isSmall(needs) ? machine.cores : 1,
         memory: needs.memory,
         gpu: onGpu,
+        priority: needs.priority,
       });
       const environment = { ...runtime, CUDA_VISIBLE_DEVICES: gpu ?? "" };
       progress(0);

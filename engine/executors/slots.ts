@@ -12,14 +12,16 @@ export interface Claim {
   readonly cores: number;
   readonly memory: number;
   readonly gpu: boolean;
+  /** Of the claims that fit, the highest goes first, and then the oldest. */
+  readonly priority?: number;
 }
 
 /** Gives a function that holds a claim for a scope, and names its GPU. A claim beyond the machine runs alone. */
 export function createSlots(machine: Machine): (claim: Claim) => Effect.Effect<string | undefined, never, Scope.Scope> {
   const free = { cores: machine.cores, memory: machine.memory, gpus: [...machine.gpus] };
-  const waiting = new Set<() => void>();
+  const waiting = new Map<() => void, number>();
   const offer = (): void => {
-    for (const tryTaking of [...waiting]) tryTaking();
+    for (const [tryTaking] of [...waiting].sort(([, a], [, b]) => b - a)) tryTaking();
   };
 
   return Effect.fnUntraced(function* (claim: Claim) {
@@ -43,7 +45,7 @@ export function createSlots(machine: Machine): (claim: Claim) => Effect.Effect<s
       offer();
     };
     yield* Effect.acquireRelease(
-      Effect.sync(() => waiting.add(tryTaking)),
+      Effect.sync(() => waiting.set(tryTaking, claim.priority ?? 0)),
       () => Effect.sync(giveBack),
     );
     tryTaking();

@@ -3,16 +3,17 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
 import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
 import type { Turn } from "../../artifacts/exchange.ts";
 import { listFolder } from "../../artifacts/files.ts";
 import { holdLock } from "../../artifacts/locks.ts";
 import { collectRows, openShards, readShards, type ShardWriter } from "../../artifacts/shards.ts";
-import { type Artifact, Store } from "../../artifacts/store.ts";
+import { Store } from "../../artifacts/store.ts";
 import { attempt, DamagedResultError, InputError, type Problem, toProblem, WorkError } from "../../schemas/errors.ts";
 import { factsOf } from "../cache/code.ts";
-import { openFileHashes } from "../cache/file-hashes.ts";
+import { openFileHashes, stampFiles } from "../cache/file-hashes.ts";
 import { openMemo, openSharedMemos } from "../cache/memo.ts";
 import type { Outcome } from "../cache/results.ts";
 import type { Wiring } from "../graph/pipeline.ts";
@@ -37,8 +38,8 @@ export interface Task {
   readonly id: string;
   /** The run that gave it out. */
   readonly run: string;
-  /** Of the user's files among its inputs, when it was given out. */
-  readonly stamp?: string;
+  /** The user's files among its inputs, and their stamp when it was given out. */
+  readonly sources?: { readonly paths: readonly string[]; readonly stamp: string };
   readonly stage: string;
   readonly module: string;
   /** The hash of each module when the key was made. */
@@ -118,12 +119,15 @@ const record = Effect.fnUntraced(function* (store: Store, task: Task, checkpoint
 
 type Check = (file: string) => Effect.Effect<void, Problem>;
 
-/** A round's task reads few of its inputs' files, so it checks each when it first comes to it. */
+/** The stamp that each file had when this worker found it sound. */
+const sound = new Map<string, string>();
+
+/** A round's task reads few of its inputs' files, and those again and again. Each is checked when it is first used. */
 function checkOnUse(store: Store, task: Task): Check {
-  const sound = new Set<string>();
   return Effect.fnUntraced(function* (file) {
-    if (!sound.has(file)) yield* checkInputs(store, { [file]: task.hashes[file] });
-    sound.add(file);
+    const stamp = stampFiles([file]);
+    if (sound.get(file) !== stamp) yield* checkInputs(store, { [file]: task.hashes[file] });
+    sound.set(file, stamp);
   });
 }
 
@@ -212,6 +216,7 @@ export const performTask = Effect.fnUntraced(function* (
     },
     pins: task.pins,
   };
+  const mayKeep = (): boolean => !task.sources || stampFiles(task.sources.paths) === task.sources.stamp;
   const body: ReturnType<Stage["run"]> =
     round && task.round ? round.run({ ...context, ...task.round, shards: task.shards }) : stage.run(context);
   yield* body.pipe(
@@ -220,7 +225,7 @@ export const performTask = Effect.fnUntraced(function* (
       folder: store.path("logs", task.id.replace(/[^\p{L}\p{N}=-]/gu, "_"), basename(task.workFolder).slice(28, 37)),
     }),
     Effect.provideService(PageArchive, { folder: store.path("archive") }),
-    Effect.provideService(Memo, openMemo(task.memoFolder, { ...task, onSaved: deadline.onSaved, recorder })),
+    Effect.provideService(Memo, openMemo(task.memoFolder, { ...task, onSaved: deadline.onSaved, recorder, mayKeep })),
     Effect.provideService(SharedMemos, openSharedMemos(store, { write: true })),
     Effect.scoped,
   );
@@ -232,10 +237,10 @@ export const performTask = Effect.fnUntraced(function* (
       `It ran ${programs}. Files and folders on the command line are checked for changes, but not what else that reads.`,
     );
   }
-  const outputs: Record<string, Artifact> = {};
-  for (const [name, writer] of Object.entries(writers)) {
-    outputs[name] = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
-  }
+  const enter = Effect.fnUntraced(function* (writer: ShardWriter | string, name: string) {
+    return yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
+  });
+  const outputs = yield* Effect.all(Record.map(writers, enter), { concurrency: "unbounded" });
   const seconds = (performance.now() - started) / 1000;
-  return { outputs, counts, notes, pinned, trace, run: task.run, stamp: task.stamp, seconds };
+  return { outputs, counts, notes, pinned, trace, run: task.run, stamp: task.sources?.stamp, seconds };
 }, Effect.scoped);

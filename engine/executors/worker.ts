@@ -1,4 +1,5 @@
 /** The entry point of a worker process: it does the tasks that its parent sends, one at a time, and dies with it. */
+import { flushCompileCache } from "node:module";
 import * as Effect from "effect/Effect";
 import { performTask, type Task, type TaskExit, toExit } from "./task.ts";
 
@@ -28,7 +29,8 @@ process.on("message", async (task: Task | "pause") => {
     reported = Date.now();
     send({ kind: "progress", share, detail });
   };
-  process.title = `sunto ${task.id}`;
+  // Slurm, where it has no cgroups, loses sight of a process with a space in its name.
+  process.title = `sunto:${task.id.replace(/\s/g, "_")}`;
   const saved = Promise.withResolvers<Paused>();
   const deadline = { isDue: () => isDue, onSaved: () => void (isDue && saved.resolve({ kind: "paused" })) };
   const work = toExit(performTask(task, progress, deadline));
@@ -38,6 +40,8 @@ process.on("message", async (task: Task | "pause") => {
       Effect.promise(() => saved.promise),
     ),
   );
-  process.title = "sunto (idle)";
+  process.title = "sunto";
+  // Node would do it on exit, but a worker is killed.
+  flushCompileCache();
   send(exit);
 });

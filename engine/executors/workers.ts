@@ -40,14 +40,16 @@ interface Worker {
 /** An idle worker still holds its memory, which no claim accounts for. */
 const idleMilliseconds = 10_000;
 
-/** Rows stream through a small heap, which V8 would otherwise collect in full five times a second. */
+/** Rows and buffers stream through a small heap, which V8 would otherwise collect in full five times a second. */
 const heapFlags = ["--max-semi-space-size=16", "--initial-old-space-size=128"];
+// Another Node may not know this one, and would refuse to start.
+if (process.versions.node.startsWith("24.")) heapFlags.push("--external-memory-accounted-in-global-limit");
 
 function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "child" | "findShortage"> {
   // What a stage prints must not mix with results on standard output.
   const child = fork(join(import.meta.dirname, "worker.ts"), {
     env: { ...process.env, ...environment },
-    execArgv: [...process.execArgv, ...(nodeFlags.length > 0 ? nodeFlags : heapFlags)],
+    execArgv: [...process.execArgv, ...heapFlags, ...nodeFlags],
     stdio: ["ignore", 2, "pipe", "ipc"],
   });
   // A program that a stage started may hold the pipe open for longer than the run lasts.

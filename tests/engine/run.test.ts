@@ -118,23 +118,45 @@ test("code that is edited during a run does not pass for the code in the key", a
   assert.match(stderr, /helper.ts was edited during this run/);
 });
 
-test("an input that is edited and put back while its task runs is read again, but only once", async () => {
+/** `meddle` runs before the stage reads its input, and `restore` after. The text passes through the memo. */
+function createCopier(meddle, restore) {
   const pipeline = `${header}
-    import { readFileSync } from "node:fs";
+    import { linkSync, readFileSync } from "node:fs";
     import { fileSource } from "${pathToFileURL(join(root, "engine/graph/sources.ts"))}";
     const Text = files("text");
     export const copy = defineStage({
       ...common, name: "copy", inputs: { text: Text }, outputs: { rows: table(Schema.Struct({ text: Schema.String })) },
-      run({ inputs, outputs }) {
+      run: Effect.fnUntraced(function* ({ inputs, outputs }) {
         appendFileSync("attempts.log", "began\\n");
-        if (readFileSync("attempts.log", "utf8") === "began\\n") writeFileSync(inputs.text, "edited");
-        const text = readFileSync(inputs.text, "utf8");
-        writeFileSync(inputs.text, "original");
-        return outputs.rows.write([{ text }]);
-      },
+        const attempt = readFileSync("attempts.log", "utf8").length / 6;
+        ${meddle};
+        const [text] = yield* (yield* Memo).answer([0], () => Effect.sync(() => [readFileSync(inputs.text, "utf8")]));
+        ${restore};
+        yield* outputs.rows.write([{ text }]);
+      }),
     });
     export default { steps: [step(copy, [], { text: fileSource(Text, "a.txt") }, {})] };`;
-  const toy = createToy({ "copy.ts": pipeline, "a.txt": "original" });
+  return createToy({ "copy.ts": pipeline, "a.txt": "original" });
+}
+const writeInput = (text, attempts) => `if (attempt <= ${attempts}) writeFileSync(inputs.text, "${text}")`;
+
+test("an input that is edited and put back while its task runs is read again, and the memo keeps nothing of the edit", async () => {
+  const toy = createCopier(writeInput("edited", 1), writeInput("original", 1));
   await toy.succeed("run copy.ts");
   assert.deepEqual([await toy.rows("copy"), readLog(toy, "attempts.log").length], [[{ text: "original" }], 2]);
+});
+
+test("an input that is edited during both attempts is refused", async () => {
+  const toy = createCopier(writeInput("edited", 2), writeInput("original", 2));
+  const { code, stderr } = await toy.call("run copy.ts");
+  assert.equal(code, 2);
+  assert.match(stderr, /written while it was being read, twice/);
+  await toy.succeed("run copy.ts");
+  assert.deepEqual(await toy.rows("copy"), [{ text: "original" }]);
+});
+
+test("a stage may link its input", async () => {
+  const toy = createCopier('linkSync(inputs.text, "link" + attempt)', "");
+  await toy.succeed("run copy.ts");
+  assert.deepEqual(await toy.rows("copy"), [{ text: "original" }]);
 });

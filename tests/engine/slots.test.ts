@@ -38,6 +38,14 @@ test("every claim is granted, never beyond the machine, and never on a GPU in us
   await fc.assert(fc.asyncProperty(claims, check), { seed: 1, numRuns: 50 });
 });
 
+test("of the claims that wait, the highest priority goes first, and then the oldest", async () => {
+  const moments = await observe([0, 1, 3, 2, 3].map((priority, name) => ({ cores: 4, memory: 0, priority, name })));
+  assert.deepEqual(
+    moments.map(([{ name }]) => name),
+    [0, 2, 4, 3, 1],
+  );
+});
+
 test("claims that fit run together", async () => {
   const moments = await observe(Array.from({ length: 4 }, (_, i) => ({ cores: 1, memory: 2, gpu: i < 2 })));
   assert.deepEqual(

@@ -4,7 +4,7 @@ import { globSync } from "node:fs";
 import { test } from "node:test";
 import { createProject, waitUntil } from "../support/cli.ts";
 import { makePairs, toJsonLines } from "../support/news.ts";
-import { needsSlurm, startCluster } from "../support/slurm.ts";
+import { isLive, needsSlurm, startCluster } from "../support/slurm.ts";
 import { header } from "./toy.ts";
 
 /** No trace sees what the shell reads. */
@@ -21,7 +21,7 @@ test("after a kill", needsSlurm, async (t) => {
   const { variables, call, listJobs } = await startCluster();
   const slurm = "--executor slurm --set slurm.pollSeconds=0.2";
   const queued = `${slurm} --set slurm.partition=closed`;
-  const listLive = () => listJobs().filter(({ state }) => /RUNNING|PENDING|COMPLETING/.test(state));
+  const listLive = () => listJobs().filter(isLive);
   const open = () => call("scontrol", "update", "partitionname=closed", "state=UP");
   const create = () => createProject({ "p.ts": pipeline, "look.sh": "cat unseen", unseen: "old" }, { ...variables });
   const readSeen = async (project) => (await project.rows("look"))[0].seen;

@@ -12,7 +12,13 @@ const heavy = {
 };
 
 test("on a cluster with accounting", needsAccounting, async (t) => {
-  const config = "JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=1\nJobAcctGatherParams=OverMemoryKill";
+  // A node compares a job's memory with its limit when it is pinged, three times in its timeout.
+  const config = `JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=1
+JobAcctGatherParams=OverMemoryKill
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
+SlurmdTimeout=20`;
   const { variables, call, listJobs } = await startCluster({ maxArraySize: 1001, accounting: true, config });
   const manage = (line) => call("sacctmgr", "--immediate", ...line.split(" "));
   const run = "run toy.ts --executor slurm --set slurm.pollSeconds=0.5 --json";

@@ -8,7 +8,7 @@ import { allocate, askForMemory } from "../../engine/executors/slurm/allocation.
 import { createSubmitter } from "../../engine/executors/slurm/arrays.ts";
 import { countMissingJobs, weigh } from "../../engine/executors/slurm/pools.ts";
 import { byId, createProject, hashesOf, root, waitUntil } from "../support/cli.ts";
-import { hideNewFiles, needsSlurm, startCluster } from "../support/slurm.ts";
+import { hideNewFiles, isLive, needsSlurm, startCluster } from "../support/slurm.ts";
 import { createToy, header, hungry, readLog, stalling } from "./toy.ts";
 
 function spell(...given) {
@@ -89,7 +89,7 @@ test("on two Slurm nodes", needsSlurm, async (t) => {
     return {
       ...project,
       jobs,
-      running: (stage) => jobs(stage).filter(({ state }) => /RUNNING|PENDING|COMPLETING/.test(state)),
+      running: (stage) => jobs(stage).filter(isLive),
     };
   };
   const local = hashesOf(await createToy(stalling(false)).stages("run toy.ts --until total"));

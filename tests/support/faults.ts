@@ -25,7 +25,7 @@ const listWorkers = (driver) =>
   readProcess(driver, `task/${driver}/children`)
     .split(" ")
     .flatMap((pid) => {
-      const kind = /^sunto ([\w-]+)/.exec(pid && readProcess(pid, "cmdline"))?.[1];
+      const kind = /^sunto:([\w-]+)/.exec(pid && readProcess(pid, "cmdline"))?.[1];
       return kind ? { pid: Number(pid), kind } : [];
     });
 

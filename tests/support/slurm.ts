@@ -10,6 +10,8 @@ import { after } from "node:test";
 import { waitUntil } from "./cli.ts";
 import { scratchFolder } from "./folders.ts";
 
+export const isLive = ({ state }) => /RUNNING|PENDING|COMPLETING/.test(state);
+
 export const needsSlurm = { skip: existsSync("/usr/sbin/slurmctld") ? false : "slurm-wlm and munge are not installed" };
 
 const hasAccounting = ["sbin/slurmdbd", "sbin/mariadbd", "bin/mariadb"].every((name) => existsSync(`/usr/${name}`));
