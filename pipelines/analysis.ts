@@ -8,7 +8,7 @@ import { audit } from "../stages/datasets/audit.ts";
 import { chooseMetrics, readSettings } from "../stages/metrics/catalogue.ts";
 import type { Metric, MetricOutputs } from "../stages/metrics/metric.ts";
 import { rougeMetric } from "../stages/metrics/rouge.ts";
-import type { AuditedCorpus, Cell, Corpus, MeasuredCell, ScoredCell } from "./parts.ts";
+import type { AuditedCorpus, Cell, Corpus, MeasuredCell, ScoredCell, SeenData } from "./parts.ts";
 
 interface ChosenMetric {
   readonly part: Metric;
@@ -16,9 +16,8 @@ interface ChosenMetric {
 }
 
 /** A system from elsewhere may have learnt from the rows that a cap keeps from ours, so those are searched too. */
-export function auditCorpus(test: Corpus, corpora: readonly Corpus[], config: Config): AuditedCorpus {
-  const trained = corpora.filter(({ testOnly }) => !testOnly);
-  const byName = <T>(pick: (corpus: Corpus) => T) => Object.fromEntries(trained.map((each) => [each.name, pick(each)]));
+export function auditCorpus(test: Corpus, trained: readonly SeenData[], config: Config): AuditedCorpus {
+  const byName = <T>(pick: (data: SeenData) => T) => Object.fromEntries(trained.map((each) => [each.name, pick(each)]));
   const inputs = {
     test: test.splits.test,
     own: test.fingerprints,

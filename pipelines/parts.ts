@@ -31,6 +31,9 @@ export interface Corpus {
   };
 }
 
+/** What an audit searches for a test set's articles. */
+export type SeenData = Pick<Corpus, "name" | "uncapped" | "fingerprints" | "unfiltered">;
+
 export interface AuditedCorpus extends Corpus {
   /** One, unless a sweep has several versions of what its test set was checked against. */
   readonly audits: readonly {
@@ -50,6 +53,8 @@ export interface Cell {
   readonly model?: string;
   /** The dataset that it was fine-tuned on, here or by its publisher. */
   readonly trainedOn?: string;
+  /** Its `trainOn` file. */
+  readonly firstData?: SeenData;
   /** An oracle sees the reference. An external system was made elsewhere, as are the models that have no `history`. */
   readonly role?: "oracle" | "external";
   readonly history?: Table<TrainingPoint>;

@@ -98,6 +98,7 @@ function describeRow(cell: MeasuredCell) {
     metrics: Record.map(cell.metrics, ({ pairs }) => pairs.step.id),
     caps: findCaps(cell.scores.step).map(({ step }) => step.id),
     articles: cell.articles?.step.id,
+    firstData: cell.firstData?.name,
   };
 }
 
@@ -167,9 +168,11 @@ export function buildReport(
 ): Experiment {
   const metrics = listMetrics(config);
   const measure = createMeasurer(corpora, metrics, config);
+  const firstData = (contents.tables ?? []).flatMap(({ cells }) => cells.flatMap(({ firstData }) => firstData ?? []));
+  const trained = [...corpora.filter(({ testOnly }) => !testOnly), ...new Set(firstData)];
   return reportOn(
     config,
-    corpora.map((corpus) => ("audits" in corpus ? corpus : auditCorpus(corpus, corpora, config))),
+    corpora.map((corpus) => ("audits" in corpus ? corpus : auditCorpus(corpus, trained, config))),
     {
       ...contents,
       metrics: metrics.map(({ part: { name, columns } }) => ({ name, columns })),

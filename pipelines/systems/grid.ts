@@ -61,6 +61,7 @@ function runModel(
     ...options.train,
     ...choosePrompt(options),
   });
+  const { model: ready, firstData } = prepareModel(name, options, config);
   const shotsFrom = chooseShots(name, options, config);
   const test = (system: string, subjects: string[], model: ModelWire, trainedOn?: string): Cell[] =>
     corpora.flatMap((corpus) => {
@@ -84,10 +85,9 @@ function runModel(
       const [ids, inputs] = [[...subjects, test], { model, pairs: splits.test, shots }];
       const { predictions } = step(predict, ids, inputs, settings).outputs;
       const cut = step(truncation, ids, { ...inputs, predictions }, settings).outputs;
-      return { system, test, predictions, ...cut, model: name, trainedOn, unsplit: crossTest !== undefined };
+      return { system, test, predictions, ...cut, model: name, trainedOn, firstData, unsplit: crossTest !== undefined };
     });
 
-  const ready = prepareModel(name, options, config);
   if (options.evaluateOnly) return test(name, [name], requireWeights(name, ready), protocol.findTrainingSet(options));
   const untuned = ready && config.baselines.untuned ? test(`${name}, untuned`, [name], ready) : [];
   const start = ready ?? options.scratch;
@@ -118,10 +118,11 @@ export function runGrid(corpora: readonly Corpus[], grid: Grid, config: Config):
       checkServing(name, options);
       if (options.endpoint !== undefined) return runServed(name, options, met, config);
       if (through === undefined) return runModel(name, options, met, grid, config);
-      const model = requireWeights(name, prepareModel(name, options, config));
+      const { model: ready, firstData } = prepareModel(name, options, config);
+      const model = requireWeights(name, ready);
       return met.map((corpus) => {
         const language = corpus.language ?? protocol.findLanguage(corpus.name);
-        return pivot({ name, options, model, through }, { ...corpus, language });
+        return { ...pivot({ name, options, model, through }, { ...corpus, language }), firstData };
       });
     }),
     ...corpora.flatMap((corpus) => runOwnSystems(corpus, config)),

@@ -12,7 +12,7 @@ import { checkKindSettings, modelSource } from "../../stages/training/source.ts"
 import { tokenize } from "../../stages/training/tokenize.ts";
 import { train } from "../../stages/training/train.ts";
 import { ingestTables } from "../extensions.ts";
-import type { Corpus } from "../parts.ts";
+import type { Corpus, SeenData } from "../parts.ts";
 import { choosePrompt } from "./prompted.ts";
 
 export type ModelWire = Wire<typeof Model>;
@@ -39,7 +39,7 @@ export function prepareModel(
   name: string,
   options: ModelConfig & { readonly needsEncoder?: boolean },
   config: Config,
-): ModelWire | undefined {
+): { model?: ModelWire; firstData?: SeenData } {
   const { source, revision, scratch, trainOn } = options;
   const lora = options.evaluateOnly ? undefined : { ...config.train, ...options.train }.lora;
   const usage = { ...options, prefix: options.train?.prefix, lora };
@@ -52,7 +52,7 @@ export function prepareModel(
   const pretrained = source === undefined ? undefined : modelSource(source, revision, usage);
   const start = pretrained ?? scratch;
   if (!start) throw new InputError({ message: `${name} has settings but no source. Name a Hub id or a folder.` });
-  if (trainOn === undefined) return pretrained;
+  if (trainOn === undefined) return { model: pretrained };
 
   const { pairs } = ingestTables(name, [name], { source: trainOn, shards: 1 }, config);
   const { fingerprints } = step(fingerprint, [name], { rows: pairs }, {}).outputs;
@@ -66,5 +66,6 @@ export function prepareModel(
     ...choosePrompt(options),
     seed: config.seed,
   };
-  return fineTune([name], start, splits, first).model;
+  const firstData = { name: `${name}'s trainOn`, uncapped: splits, fingerprints };
+  return { model: fineTune([name], start, splits, first).model, firstData };
 }

@@ -15,7 +15,7 @@ export function createTranslators(config: Config): Translators {
     const given = config.translators[pair] ?? {};
     const options = typeof given === "string" ? { source: given } : given;
     const source = options.source ?? (options.scratch ? undefined : `Helsinki-NLP/opus-mt-${pair}`);
-    const model = models.get(pair) ?? prepareModel(pair, { ...options, source, needsEncoder: true }, config);
+    const model = models.get(pair) ?? prepareModel(pair, { ...options, source, needsEncoder: true }, config).model;
     if (!model) throw new InputError({ message: `translators.${pair} is a new model. Give it data with trainOn.` });
     models.set(pair, model);
     const unit = config.translate.unit ?? (config.asPublished ? "text" : "sentence");

@@ -98,6 +98,7 @@ export const report = defineStage({
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings }) {
     const { title, notes, datasets, metrics, audits } = settings;
     const leaks = yield* readLeaks(audits, inputs.leaks);
+    const firstData = new Set(settings.tables.flatMap(({ rows }) => rows.flatMap((row) => row.firstData ?? [])));
     const readSystem = yield* openSystems(inputs, settings, leaks, new Map(yield* readNamed(inputs.published)));
     const tables = yield* Effect.forEach(settings.tables, (each) =>
       Effect.map(Effect.forEach(each.rows, readSystem), (wired) => {
@@ -154,7 +155,7 @@ export const report = defineStage({
       ...quoted(settings.topics),
       ...tabulateTallies("Dropped rows", "Reason", drops),
       ...tabulateLeaks(
-        summaries.filter(([, [{ train }]]) => train > 0).map(([name]) => name),
+        [...summaries.filter(([, [{ train }]]) => train > 0).map(([name]) => name), ...firstData],
         audits,
         leaks,
       ),

@@ -42,6 +42,8 @@ export const SystemRow = Schema.Struct({
   metrics: Schema.Record(Schema.String, Schema.String),
   test: Schema.String,
   trainedOn: Schema.optional(Schema.String),
+  /** The name under which its `trainOn` file was audited. */
+  firstData: Schema.optional(Schema.String),
   /** An oracle sees the reference. An external system was made elsewhere, perhaps from any of the datasets. */
   role: Schema.optional(Schema.Literals(["oracle", "external"])),
   /** Its name without its seed. */
@@ -128,9 +130,9 @@ function measureReach(articles: readonly Article[]): Cut | undefined {
   return articles.length > 0 ? { share: cut.length / articles.length, limit: "the extractor's window" } : undefined;
 }
 
-function chooseLeaks({ trainedOn, role, test }: SystemRow, leaks: readonly Leak[]): readonly Leak[] {
+function chooseLeaks({ trainedOn, firstData, role, test }: SystemRow, leaks: readonly Leak[]): readonly Leak[] {
   if (role === "external" && trainedOn === undefined) return leaks;
-  return leaks.filter(({ dataset }) => dataset === (trainedOn ?? test));
+  return leaks.filter(({ dataset }) => dataset === (trainedOn ?? test) || dataset === firstData);
 }
 
 /** `leaks` and `published` are by test set. */

@@ -153,3 +153,25 @@ predictions: { llm: { source: llm.jsonl, dataset: news } }`,
     assert.deepEqual(titles, ["## Against llm: ROUGE F1 on news"]);
   });
 });
+
+test("test pairs in a model's trainOn file are leaks, in a sweep too", async () => {
+  const pairs = makePairs(14).map((pair, at) => ({ ...pair, split: at < 8 ? "train" : "test" }));
+  const model = { scratch: { family: "t5", vocabulary: 200, width: 8, layers: 1, heads: 2 }, trainOn: "first.jsonl" };
+  const project = createProject({
+    "news.jsonl": toJsonLines(pairs),
+    "first.jsonl": toJsonLines([...makePairs(6, 100), ...makePairs(14).slice(-2)]),
+    "c.json": JSON.stringify({
+      datasets: { news: { source: "news.jsonl" } },
+      models: { tiny: model },
+      train: { maxSteps: 1, maxSourceTokens: 16, maxTargetTokens: 4 },
+    }),
+  });
+  for (const flags of ["", " --set seed=[1,2]"]) {
+    const printed = await project.succeed(`run finetune --config c.json${flags}`);
+    assert.match(
+      printed.replace(/\s+/g, " "),
+      /Leaked: 2 of the 6 test pairs of news, from the \w+ set of tiny's trainOn/,
+    );
+    assert.match(printed, /Without 2 leaked/);
+  }
+});
