@@ -43,6 +43,10 @@ export class Quotable {
     return listShingles(words).filter((shingle) => this.#shingles.has(shingle)).length;
   }
 
+  overlaps(text: string): boolean {
+    return this.#shingles.size > 0 && this.#countShared(listWords(text)) > 0;
+  }
+
   /** Whether `text` holds as much as half of the longest text. */
   isCopiedIn(text: string): boolean {
     return this.#longest > 0 && this.#countShared(listWords(text)) >= this.#longest / 2;

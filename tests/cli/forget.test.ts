@@ -91,7 +91,12 @@ test("forget lists the models that learnt from an article, and takes its tokens 
   );
   const asked = new RegExp(splitText(tested.source, "it").lines.flat().map(keyOfItem).join("|"));
   assert.notDeepEqual(await findHolders(project, asked), []);
-  assert.doesNotMatch(await project.succeed(`forget ${tested.id}`), /trained on it/);
+  // The sample's translators learn from its sentences, those of test articles too.
+  assert.deepEqual((await project.succeed(`forget ${tested.id}`)).match(/train[^\s,]+(?=, )/g).sort(), [
+    "train:en-it",
+    "train:es-it",
+    "train:it-en",
+  ]);
   assert.deepEqual(await findHolders(project, asked), []);
   const stages = await project.stages("run full --profile sample --config config.yaml --until train:tiny-t5");
   assert.ok(withStatus(stages, "cached").includes("train:tiny-t5:ventaglio"));
@@ -100,7 +105,7 @@ test("forget lists the models that learnt from an article, and takes its tokens 
     const said = await project.succeed(`forget ${id}`);
     for (const model of ["train:tiny-t5", "train:tiny-mbart", "train-extractor", "train-abstractor", "rewriter"])
       assert.match(said, new RegExp(`${model}:ventaglio, of the run \\S+, was trained on it`));
-    assert.doesNotMatch(said, /train:es-it|train:tiny-pegasus/);
+    assert.doesNotMatch(said, /train:tiny-pegasus/);
     for (const stage of ["tokenize:tiny-mbart", "segment:train", "match"])
       assert.ok(
         (await project.rows(`${stage}:ventaglio`)).every((row) => !row.id.startsWith(id)),
@@ -133,4 +138,38 @@ test("a row whose id is no address loses its tokens too, and another dataset's r
   const listIds = async (name) => (await project.rows(`tokenize:tiny:${name} --output train`)).map(({ id }) => id);
   assert.deepEqual((await listIds("a")).sort(), ["r2", "r4", "r5"]);
   assert.deepEqual((await listIds("b")).sort(), ["r2", "r3", "r4", "r5"]);
+});
+
+test("a copy without an address loses its tokens, and its models are listed: whole, as an excerpt, or in a digest", async () => {
+  const pair = (n) => ({
+    source: [1, 2, 3, 4].map((k) => sentence("CORPO", n, k)).join(" "),
+    target: sentence("SUNTO", n, 9),
+  });
+  const copies = {
+    whole: pair(3),
+    excerpt: { ...pair(30), source: sentence("CORPO", 3, 1) },
+    digest: { ...pair(31), source: `${pair(3).source} ${pair(21).source}` },
+    none: pair(32),
+  };
+  const list = (rows) =>
+    toJsonLines(rows.map((row, at) => ({ ...row, id: `r${at}`, split: ["validation", "test"][at] ?? "train" })));
+  const project = createProject({
+    "news.jsonl": list([0, 1, 2, 3].map((n) => ({ ...pair(n), url: `https://example.com/n${n}` }))),
+    ...Object.fromEntries(
+      Object.entries(copies).map(([name, copy]) => [`${name}.jsonl`, list([pair(19), pair(20), pair(22), copy])]),
+    ),
+    "sunto.yaml": JSON.stringify({
+      datasets: Object.fromEntries(
+        ["news", ...Object.keys(copies)].map((name) => [name, { source: `${name}.jsonl`, shards: 1 }]),
+      ),
+      models: { tiny: { source: await createTiny(), train: { maxSteps: 1 } } },
+    }),
+  });
+  await project.succeed("run finetune --config sunto.yaml --until train");
+  const said = await project.succeed("forget https://example.com/n3");
+  assert.deepEqual(said.match(/(?<=train:tiny:)\w+/g).sort(), ["digest", "excerpt", "news", "whole"]);
+  for (const name of Object.keys(copies)) {
+    const ids = (await project.rows(`tokenize:tiny:${name} --output train`)).map(({ id }) => id);
+    assert.deepEqual(ids.sort(), name === "none" ? ["r2", "r3"] : ["r2"], name);
+  }
 });

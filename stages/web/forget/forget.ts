@@ -58,8 +58,7 @@ export const forgetArticles = Effect.fnUntraced(function* (
     new Map([...earlier, ...articles.flatMap(({ url, names }) => names.map((name) => [name, url] as const))]),
     namesakes,
   );
-  const learn = (value: unknown): void => listStrings(value).forEach((text) => void traces.words.add(text));
-  learn(articles.map(({ texts }) => texts));
+  for (const { url, texts } of articles) traces.learn(url, texts);
   const linkers = yield* findLinkers(archive, articles);
   // A page's rows may go by its canonical address.
   const owned = new Map<string, Quotable>();
@@ -69,27 +68,43 @@ export const forgetArticles = Effect.fnUntraced(function* (
   }
   const learnFrom = (row: Row, aliases?: Aliases): void => {
     const { reason: _reason, detail: _detail, ...texts } = row;
-    if (traces.findArticle(row, aliases)) learn(texts);
+    const url = traces.findArticle(row, aliases);
+    if (url) traces.learn(url, texts);
     else
       for (const name of [row.id, row.url].filter(isAddress))
         for (const text of listStrings(texts)) owned.get(looseKey(name))?.add(text);
   };
   const results = yield* readResults(store);
   const stated = new Map<string, Map<string, string>>();
+  const state = (file: string, { id }: Row, url?: string): void => {
+    if (url && typeof id === "string" && !isAddress(id)) stated.set(file, (stated.get(file) ?? new Map()).set(id, url));
+  };
   yield* visitRows(store, results, (row, file) => {
     learnFrom(row);
-    const url = typeof row.id === "string" && !isAddress(row.id) && traces.findArticle(row);
-    if (url) stated.set(file, (stated.get(file) ?? new Map()).set(row.id, url));
+    state(file, row, traces.findArticle(row));
   });
-  traces.aliases = inheritAliases(results, stated);
-  if (stated.size > 0) yield* visitRows(store, results, (row, file) => learnFrom(row, traces.aliases.get(file)));
+  if (stated.size > 0) {
+    traces.aliases = yield* inheritAliases(store, results, stated);
+    yield* visitRows(store, results, (row, file) => learnFrom(row, traces.aliases.get(file)));
+  }
   yield* visitAnswers(store, (answer) => learnFrom(Object(answer)));
 
   const copies = new Set<string>();
-  yield* visitRows(store, results, (row) => {
-    const isOther = isAddress(row.id) && !traces.findArticle(row) && typeof row.source === "string";
-    if (isOther && traces.words.isCopiedIn(row.source as string)) copies.add(row.id as string);
+  let hasUnnamedCopies = false;
+  yield* visitRows(store, results, (row, file) => {
+    if (traces.findArticle(row, traces.aliases.get(file)) || typeof row.source !== "string") return;
+    if (isAddress(row.id) && traces.words.isCopiedIn(row.source)) copies.add(row.id);
+    const url = traces.findCopied(row);
+    state(file, row, url);
+    hasUnnamedCopies ||= url !== undefined;
   });
+  if (hasUnnamedCopies) {
+    traces.aliases = yield* inheritAliases(store, results, stated);
+    // A copy may hold other articles too, so only what was made from it is learnt, such as its translation.
+    yield* visitRows(store, results, (row, file) => {
+      if (!traces.findCopied(row)) learnFrom(row, traces.aliases.get(file));
+    });
+  }
 
   yield* redactRecords(store, traces);
   yield* clearUnfinished(store, traces);

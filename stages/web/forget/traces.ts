@@ -29,10 +29,25 @@ export class Traces {
   readonly #articles: ReadonlyMap<string, string>;
 
   readonly #namesakes: ReadonlySet<string>;
+  readonly #wordsByArticle = new Map<string, Quotable>();
 
   constructor(articles: ReadonlyMap<string, string>, namesakes: ReadonlySet<string> = new Set()) {
     this.#namesakes = namesakes;
     this.#articles = new Map([...articles].map(([name, url]) => [looseKey(name), url]));
+  }
+
+  /** Notes every text in `value` as the article's. */
+  learn(url: string, value: unknown): void {
+    const own = this.#wordsByArticle.get(url) ?? new Quotable();
+    this.#wordsByArticle.set(url, own);
+    for (const text of listStrings(value)) for (const words of [this.words, own]) words.add(text);
+  }
+
+  /** The article that a pair holds, whole or in part, under an id that is no address. */
+  findCopied({ id, source, target }: Row): string | undefined {
+    if (isAddress(id) || typeof source !== "string") return undefined;
+    const texts = listStrings([source, target]).filter((text) => this.words.overlaps(text));
+    return [...this.#wordsByArticle].find(([, words]) => texts.some((text) => words.isQuotedIn(text)))?.[0];
   }
 
   /** The article that a row is of. A sentence's id is its article's with a number after it. */
