@@ -12,17 +12,20 @@ import { json, store } from "./shared/flags.ts";
 import type { ScoreChange } from "./shared/score-changes.ts";
 import { requireStore } from "./shared/stored.ts";
 
-function describePairs({ pairs, shared }: Pick<ScoreChange, "pairs" | "shared">): string {
+function describePairs({ pairs, shared, leaked, audited }: ScoreChange): string {
   const counts = pairs.filter((count) => count !== null);
-  if (counts.length === 1 || counts.every((count) => count === shared)) return String(counts[0]);
-  return `${shared || "none"} shared, of ${counts.join(" → ")}`;
+  const isWhole = counts.length === 1 || counts.every((count) => count === shared);
+  const kind = leaked > 0 ? `clean, without ${leaked} leaked` : "shared";
+  const said = isWhole ? String(counts[0]) : `${shared || "none"} ${kind}, of ${counts.join(" → ")}`;
+  return audited ? said : `${said}; a run has no audit for leaks`;
 }
 
 function formatScores(changes: readonly ScoreChange[]): string[] {
-  const rows = changes.map(({ stage, metric, before, after, change, p, ...counts }) => {
+  const rows = changes.map((each) => {
+    const { stage, metric, before, after, change, p } = each;
     const print = rougeMetrics.some((name) => name === metric) ? fixed : significant;
     const difference = change === null ? fixed(null) : signed(change, print);
-    return [stage, metric, print(before), print(after), difference, printP(p), describePairs(counts)];
+    return [stage, metric, print(before), print(after), difference, printP(p), describePairs(each)];
   });
   return rows.length > 0
     ? alignColumns([["Stage", "Metric", "Before", "After", "Change", "p (Holm)", "Pairs"], ...rows], 2)

@@ -8,7 +8,7 @@ import { deleteGarbage, findGarbage, type Garbage } from "../engine/cache/garbag
 import { collectorLock } from "../engine/cache/journal.ts";
 import { listSome } from "../engine/cache/keys.ts";
 import { locateKeys } from "../engine/cache/records.ts";
-import { hasScores, isModel } from "../formats/exports/kinds.ts";
+import { isModel, isRecorded } from "../formats/exports/kinds.ts";
 import { alignColumns } from "../text/columns.ts";
 import { plural } from "../text/plural.ts";
 import { count, json, repeated, store, toggle } from "./shared/flags.ts";
@@ -40,7 +40,7 @@ export const gcCommand = Command.make(
   Effect.fnUntraced(function* (flags) {
     const opened = yield* requireStore(flags.store, flags.delete);
     if (flags.delete) yield* holdLock(collectorLock(opened));
-    const garbage = yield* findGarbage(opened, { ...flags, isRecorded: hasScores });
+    const garbage = yield* findGarbage(opened, { ...flags, isRecorded });
     const { keptRuns, paths, bytes } = garbage;
     const outputs = yield* nameOutputs(opened, garbage);
     if (flags.delete) yield* deleteGarbage(garbage);

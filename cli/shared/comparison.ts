@@ -3,12 +3,12 @@ import * as Effect from "effect/Effect";
 import type { Store } from "../../artifacts/store.ts";
 import { changedNames, describeValues, listSome, parseKey } from "../../engine/cache/keys.ts";
 import { type RunRecord, resultOf } from "../../engine/cache/records.ts";
-import { type Identity, printBareId } from "../../engine/graph/identity.ts";
+import { printBareId } from "../../engine/graph/identity.ts";
 import { listOutside, type StepReport } from "../../engine/step-report.ts";
 import { isMetric } from "../../formats/exports/kinds.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { correctHolm } from "../../text/significance.ts";
-import { compareScores, type ScoreChange } from "./score-changes.ts";
+import { areAlike, compareScores, type ScoreChange } from "./score-changes.ts";
 
 export interface Comparison {
   readonly settings: string[];
@@ -21,10 +21,6 @@ export interface Comparison {
 }
 
 type Match = readonly [before: StepReport | undefined, after: StepReport | undefined];
-
-/** Two variants of a step go together unless some setting is swept in both, and has another value. */
-const areAlike = (one: Identity, other: Identity): boolean =>
-  Object.entries(one.sweep).every(([label, value]) => (other.sweep[label] ?? value) === value);
 
 /** A step of a single run is set against each of its variants in a sweep. */
 function matchSteps(before: RunRecord, after: RunRecord): Match[] {
@@ -92,7 +88,8 @@ export const compareRuns = Effect.fnUntraced(function* (
       if (old.work !== now.work && is.sources?.length) unknown.data.push(name);
       if (old.code !== now.code) unknown.code.push(name);
     }
-    for (const output of { ingest: ["pairs"], split: Object.keys(is.outputs) }[is.identity.stage] ?? []) {
+    const tables = { ingest: ["pairs"], split: Object.keys(is.outputs), audit: ["leaks"] };
+    for (const output of tables[is.identity.stage as keyof typeof tables] ?? []) {
       const [from, to] = [was, is].map(({ outputs }) => outputs[output]?.rows);
       if (changed.includes(output))
         data.push(`${name} ${output}: ${from} → ${to} rows${from === to ? ", but other ones" : ""}`);

@@ -1,14 +1,15 @@
-/** A system's scores in two runs. A difference is given only over the test pairs that both scored. */
+/** A system's scores in two runs. A difference is given only over the test pairs that both scored, and that neither leaked. */
 import * as Effect from "effect/Effect";
 import type { Store } from "../../artifacts/store.ts";
 import { listLineage, type Run, resultOf } from "../../engine/cache/records.ts";
-import { datasetOf } from "../../engine/graph/identity.ts";
+import { datasetOf, type Identity } from "../../engine/graph/identity.ts";
 import type { StepReport } from "../../engine/step-report.ts";
 import { hasScores } from "../../formats/exports/kinds.ts";
 import { readAll } from "../../formats/exports/provenance.ts";
 import { dropNoise } from "../../formats/tables/numbers.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { type PairValues, splitValues } from "../../schemas/metric.ts";
+import type { Leak } from "../../schemas/pair.ts";
 import { hashReference, type Prediction } from "../../schemas/prediction.ts";
 import { comparePaired, describeSample } from "../../text/significance.ts";
 
@@ -24,10 +25,31 @@ export interface ScoreChange {
   /** How many pairs each run scored, and how many of them have this value in both. */
   readonly pairs: readonly (number | null)[];
   readonly shared: number;
+  /** How many more pairs both have, which an audit found leaked. They are left out. */
+  readonly leaked: number;
+  /** False if a run left its audit out, or that is no longer stored. */
+  readonly audited: boolean;
 }
 
 type Referenced = PairValues & { readonly reference?: string };
 type Side = readonly [Run, StepReport | undefined];
+
+/** Two variants of a step go together unless some setting is swept in both, and has another value. */
+export const areAlike = (one: Identity, other: Identity): boolean =>
+  Object.entries(one.sweep).every(([label, value]) => (other.sweep[label] ?? value) === value);
+
+/** The ids that a run's audits found leaked into the test set that a step scores. */
+const readLeaked = Effect.fnUntraced(function* (store: Store, run: Run, { identity: scored }: StepReport) {
+  const audits = run.stages.filter(
+    ({ identity }) =>
+      identity.stage === "audit" && datasetOf(identity) === datasetOf(scored) && areAlike(identity, scored),
+  );
+  const tables = (yield* Effect.forEach(audits, (audit) => resultOf(store, audit))).flatMap(
+    (result) => result?.outputs.leaks ?? [],
+  );
+  const rows = yield* Effect.forEach(tables, (table) => readAll<Leak>(store, table, ["id"]));
+  return { leaked: new Set(rows.flat().map(({ id }) => id)), audited: tables.length === audits.length };
+});
 
 /**
  * BERTScore's rows, and the first release's, do not say which reference they are of. The ROUGE of the same predictions
@@ -54,6 +76,7 @@ const readScores = Effect.fnUntraced(function* (store: Store, [run, stage]: Side
   const references = rows[0]?.reference ? undefined : yield* readReferences(store, run, stage);
   const split = listLineage(run, stage.id).find(({ identity }) => identity.stage === "split");
   return {
+    ...(yield* readLeaked(store, run, stage)),
     rows: rows
       .map((row) => ({ ...row, reference: row.reference ?? references?.get(row.id) }))
       .sort((a, b) => (a.id < b.id ? -1 : 1)),
@@ -71,9 +94,10 @@ export const compareScores = Effect.fnUntraced(function* (
   // Two files may use the same ids for other pairs.
   const isSameSet = old?.test !== undefined && old.test === now?.test;
   const earlier = new Map(old?.rows.map((row) => [row.id, row]));
-  const shared = (now?.rows ?? []).filter(({ id, reference }) =>
+  const common = (now?.rows ?? []).filter(({ id, reference }) =>
     isSameSet ? earlier.has(id) : reference !== undefined && earlier.get(id)?.reference === reference,
   );
+  const shared = common.filter(({ id }) => !old?.leaked.has(id) && !now?.leaked.has(id));
   const compared =
     shared.length > 0 ? [shared.map(({ id }) => earlier.get(id) as Referenced), shared] : [old?.rows, now?.rows];
   const [before, after] = compared.map((rows = []) => splitValues(rows));
@@ -98,6 +122,8 @@ export const compareScores = Effect.fnUntraced(function* (
       p: test && rated > 1 ? test.p : null,
       pairs: [old, now].map((side) => side?.rows.length ?? null),
       shared: rated,
+      leaked: common.length - shared.length,
+      audited: [old, now].every((side) => side?.audited ?? true),
     };
   });
 });

@@ -10,3 +10,7 @@ export const isMetric = (stage: string, outputs: object): boolean =>
 
 export const hasScores = ({ ingredients, outputs }: Result): boolean =>
   isMetric(ingredients.stage, outputs) && "pairs" in outputs;
+
+/** What `diff` reads of a run, which therefore outlives `gc`. */
+export const isRecorded = (result: Result): boolean =>
+  hasScores(result) || (result.ingredients.stage === "audit" && "leaks" in result.outputs);

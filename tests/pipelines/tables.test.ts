@@ -154,7 +154,7 @@ predictions: { llm: { source: llm.jsonl, dataset: news } }`,
   });
 });
 
-test("test pairs in a model's trainOn file are leaks, in a sweep too", async () => {
+test("test pairs in a model's trainOn file are leaks, in a sweep and in diff too", async () => {
   const pairs = makePairs(14).map((pair, at) => ({ ...pair, split: at < 8 ? "train" : "test" }));
   const model = { scratch: { family: "t5", vocabulary: 200, width: 8, layers: 1, heads: 2 }, trainOn: "first.jsonl" };
   const project = createProject({
@@ -174,4 +174,21 @@ test("test pairs in a model's trainOn file are leaks, in a sweep too", async () 
     );
     assert.match(printed, /Without 2 leaked/);
   }
+
+  const run = "run finetune --config c.json --set baselines.lead=1";
+  await project.succeed(run);
+  const scored = await project.rows("evaluate:baseline:lead --output pairs");
+  const clean = scored.filter(({ id }) => pairs.slice(8, 12).some((pair) => pair.id === id));
+  await project.succeed("gc --last 1 --delete");
+  const { scores } = JSON.parse(await project.succeed("diff last~2 last --json"));
+  const lead = scores.find(({ stage, metric }) => stage === "evaluate:baseline:lead:news" && metric === "rouge1");
+  assert.deepEqual([lead.shared, lead.leaked, lead.audited], [4, 2, true]);
+  assert.ok(Math.abs(lead.after - clean.reduce((sum, row) => sum + row.rouge1, 0) / 4) < 1e-9);
+
+  project.write("first.jsonl", toJsonLines(makePairs(6, 100)));
+  await project.succeed(run.replace("lead=1", "lead=2"));
+  await project.succeed("gc --last 1 --delete");
+  assert.match(await project.succeed("diff"), /audit:news leaks: 2 → 0 rows.*4 clean, without 2 leaked, of 6 → 6/s);
+  await project.succeed(`${run} --until evaluate:baseline`);
+  assert.match(await project.succeed("diff"), / 6; a run has no audit for leaks/);
 });
