@@ -4,7 +4,7 @@ import { InputError } from "../schemas/errors.ts";
 import type { Pair, Rejected, SplitName } from "../schemas/pair.ts";
 import { cleanText, stripControls, stripEscapes } from "../text/cleaning.ts";
 import { detectLanguage } from "../text/language.ts";
-import { type FileRecord, foldName, readCell } from "./cells.ts";
+import { type FileRecord, foldName, readCell, readLanguage } from "./cells.ts";
 import { type Field, findColumn, type Layout, listColumns, requireColumn, usualNames } from "./columns.ts";
 import { type DateOrder, parseDate } from "./dates.ts";
 import { refuse } from "./decoding.ts";
@@ -64,7 +64,7 @@ function listOptions({ name, columns: given = {}, encoding, quoted, formats }: P
     encodingFlag: `${flag}.encoding=`,
     quoted,
     quotedFlag: `${flag}.quoted=`,
-    wanted: [...wanted, ...splitColumns],
+    wanted: [...wanted, "language", ...splitColumns],
     formats,
   };
 }
@@ -172,7 +172,7 @@ function createPairReader(
       id,
       source,
       target,
-      language: settings.language ?? detectLanguage(source),
+      language: settings.language ?? readLanguage(record.values) ?? detectLanguage(source),
       url: url || null,
       title: tidy(read("title")) || null,
       date,

@@ -1,9 +1,8 @@
 /** A file of predictions and a file of references, as pairs to score. */
 import { resolve } from "node:path";
-import * as Schema from "effect/Schema";
 import { InputError } from "../../schemas/errors.ts";
-import { Language } from "../../schemas/pair.ts";
 import type { Summaries } from "../../text/evaluation.ts";
+import { readLanguage } from "../cells.ts";
 import { usualNames } from "../columns.ts";
 import { refuse } from "../decoding.ts";
 import type { Format } from "../format.ts";
@@ -68,7 +67,7 @@ export async function readSummaries(
   const summaries = references.rows.map(({ values }, at) => ({
     prediction: predictions.texts[pairing.partners[at] as number][0],
     references: references.texts[at],
-    language: files.language ?? (isLanguage(values.language) ? values.language : undefined),
+    language: files.language ?? readLanguage(values),
   }));
   checkSizes(summaries, references);
   const reason = files.pairBy ? "as asked" : "since the files share no key such as an id";
@@ -92,8 +91,6 @@ function checkSizes(summaries: readonly Summaries[], { rows }: Side): void {
   const cause = `its characters times those of its prediction are over ${most}`;
   throw refuse(rows[large].file, rows[large].place, `${cause}. Shorten or remove that row.`);
 }
-
-const isLanguage = Schema.is(Language);
 
 /** Blank lines at the end of a file are empty texts only as far as the other file has rows for them. */
 function dropSurplus(table: TextTable, wanted: number): TextTable {

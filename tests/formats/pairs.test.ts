@@ -50,6 +50,18 @@ test("an empty side is rejected with its place, which names a file only among se
   assert.deepEqual(pick(several.rejected, "detail"), ["a.csv, line 2", "more/b.csv, line 2"]);
 });
 
+test("a row's language is the setting, else the code in its column, else detected", async () => {
+  const rows = ["fr", " DE ", "pt-BR", "Spanish", null].map((language, id) => ({
+    id,
+    source: "El tren y la ciudad son de los que viven en ella.",
+    target: "b",
+    language,
+  }));
+  const file = save("a.jsonl", toLines(rows));
+  assert.deepEqual(pick((await ingest(file)).pairs, "language"), ["fr", "de", "pt", "es", "es"]);
+  assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(5).fill("it"));
+});
+
 test("settings name other columns, and a split column is a published split", async () => {
   const file = save("a.csv", "Il Pezzo,title,Set,Quando\na,b,Dev,01/02/2020\nc,d,,13/02/2020\n");
   const columns = { source: "Il Pezzo", target: "title", split: "set", date: "quando" };
