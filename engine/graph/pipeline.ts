@@ -167,7 +167,10 @@ export function withAncestors(steps: readonly Step[]): Step[] {
   const visit = (each: Step): void => {
     if (ordered.get(each.id) === each) return;
     parentsOf(each).forEach(visit);
-    if (ordered.has(each.id)) throw new InputError({ message: `Two stages have the id ${each.id}. Rename one.` });
+    if (ordered.has(each.id)) {
+      const remedy = "Rename one, or the dataset or model that it is named after.";
+      throw new InputError({ message: `Two stages have the id ${each.id}. ${remedy}` });
+    }
     ordered.set(each.id, each);
   };
   steps.forEach(visit);

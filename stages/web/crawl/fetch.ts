@@ -77,7 +77,8 @@ export const fetchPages = defineStage({
     for (const { failure } of rows) counts[failure ?? "pages"] = (counts[failure ?? "pages"] ?? 0) + 1;
     const ways = [...reservations].sort().join(" and ");
     if (rows.length > 0 && !counts.pages) {
-      if (counts[reserved]) return yield* refuseReserved(settings.site.origin, ways);
+      const isMainCause = counts[reserved] === Math.max(...Object.values(counts));
+      if (isMainCause) return yield* refuseReserved(settings.site.origin, ways);
       const remedy = counts[noBrowser] ? browserRemedy : "Mend the cause, and run with --refresh to ask again.";
       return yield* new WorkError({ message: `${settings.site.origin} gave ${describePages(counts)}. ${remedy}` });
     }

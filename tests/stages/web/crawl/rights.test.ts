@@ -98,3 +98,14 @@ test("if their site is gone they are kept, and the crawl says that they are unch
   assert.deepEqual(outcomes, pagesAt("/n/1"));
   assert.match(notes, /tdmrep.json could not be read.* 1 page/);
 });
+
+test("a crawl that gets no page blames reserved rights only if they are the main cause", async (t) => {
+  for (const [location, cause] of [
+    ["/n/1", /left out: not found 2, rights reserved 1\. .*--refresh/],
+    ["/n/", /reserves its rights/],
+  ]) {
+    const gone = { "/n/2": answer(404), "/n/3": answer(404) };
+    const site = await serve(t, { ...articlesAt("/n/1", "/n/2", "/n/3"), ...gone, [tdmFile]: rules([location, 1]) });
+    assert.match((await crawl(scratchFolder(), site.definition)).error, cause);
+  }
+});
