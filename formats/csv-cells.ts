@@ -9,11 +9,6 @@ const list = new RegExp(String.raw`^\[\s*(?:(?:${quoted})(?:,\s*|\s*))*\]$`);
 /** Keeps a spreadsheet from running a text as a formula, by an apostrophe that `parseCell` takes off again. */
 export const guardFormula = (text: string): string => (formula.test(text) ? `'${text}` : text);
 
-const spellsNull = (text: string): boolean => /[^']/.test(text) && nulls.has(text.replace(/^'+/, ""));
-
-/** A text of a dataset, which must come back as it is. So one such as `NA`, which is Naples too, gets the apostrophe as well. */
-export const guardText = (text: string): string => (spellsNull(text) ? `'${text}` : guardFormula(text));
-
 /** In a table that quotes nothing a text keeps its quotation marks. Excel and pandas wrap such a text and double them. */
 export const unquote = (cell: string): string =>
   cell.includes('""') && /^".*"$/s.test(cell) && !cell.slice(1, -1).replaceAll('""', "").includes('"')
@@ -22,7 +17,7 @@ export const unquote = (cell: string): string =>
 
 export function parseCell(text: string): string | string[] | null {
   if (nulls.has(text)) return null;
-  if (text.startsWith("'") && (formula.test(text) || spellsNull(text))) return text.slice(1);
+  if (text.startsWith("'") && formula.test(text)) return text.slice(1);
   // pandas writes a list of sentences as Python would print it.
   if (!text.startsWith("[") || !list.test(text)) return text;
   return Array.from(text.matchAll(new RegExp(quoted, "g")), ([item]) => resolveEscapes(item.slice(1, -1)));

@@ -91,7 +91,8 @@ export const compareRuns = Effect.fnUntraced(function* (
     const tables = { ingest: ["pairs"], split: Object.keys(is.outputs), audit: ["leaks"] };
     for (const output of tables[is.identity.stage as keyof typeof tables] ?? []) {
       const [from, to] = [was, is].map(({ outputs }) => outputs[output]?.rows);
-      if (changed.includes(output))
+      // Leaks are no data of their own, and only their number is news.
+      if (changed.includes(output) && (output !== "leaks" || from !== to))
         data.push(`${name} ${output}: ${from} → ${to} rows${from === to ? ", but other ones" : ""}`);
     }
   }

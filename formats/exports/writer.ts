@@ -4,7 +4,7 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { openTableWriter } from "../../artifacts/tables.ts";
 import type { Column, Row } from "../../schemas/columns.ts";
-import { guardText } from "../csv-cells.ts";
+import { guardFormula } from "../csv-cells.ts";
 
 export type ExportFormat = "csv" | "jsonl" | "parquet";
 
@@ -68,6 +68,6 @@ async function writeLines(
 function formatCell(value: unknown): string {
   if (value === null) return "";
   if (typeof value === "number" || typeof value === "boolean") return String(value);
-  const text = typeof value === "string" ? guardText(value) : JSON.stringify(value);
+  const text = typeof value === "string" ? guardFormula(value) : JSON.stringify(value);
   return `"${text.replaceAll('"', '""')}"`;
 }

@@ -181,7 +181,8 @@ test("diff names the settings and data that changed, and their effect; trace lea
   assert.deepEqual([settings, code], [["baselines.lead: 3 → 1"], []]);
   assert.ok(data.includes('ingest:news: its input "data" differs'));
   const change = scores.find(({ stage }) => stage === "evaluate:baseline:lead:news");
-  assert.ok(Math.abs(change.after - (await project.rows("evaluate:baseline:lead:news"))[0].f) < 1e-9);
+  const clean = (await project.rows("evaluate:baseline:lead:news --output pairs")).filter(({ id }) => id !== "r79");
+  assert.ok(Math.abs(change.after - clean.reduce((sum, row) => sum + row.rouge1, 0) / 23) < 1e-9);
   assert.ok(change.before !== change.after && change.p > 0);
   assert.match(
     await project.succeed("diff last last"),
