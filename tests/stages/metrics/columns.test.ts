@@ -72,7 +72,7 @@ test("an edit reruns only its scores and the report, and diff shows its effect a
   await project.succeed("gc --last 1 --delete");
   assert.match(
     await project.succeed("diff"),
-    /metric:commas:outside:llm:news +commas +0\.000250 +0\.000500 +\+0\.000250 /,
+    /metric:commas:outside:llm:news +commas +0\.000200 +0\.000400 +\+0\.000200 .* 5 clean, without 1 leaked/,
   );
 });
 

@@ -141,9 +141,9 @@ test("the key comes from the named variable alone, follows no redirect, and is n
 });
 
 test("a proxy's page that repeats its password is quoted without it", async (t) => {
-  const [proxy, server] = [await startProxy(t, 451), await startChatServer(() => completion("Sì."))];
+  const [proxy, server] = [await startProxy(t, 400), await startChatServer(() => completion("Sì."))];
   useProxyVariables(t, { HTTP_PROXY: proxy.url });
-  await assert.rejects(ask(server, number(1)), /HTTP 451: Denied: Basic \[password\]/);
+  await assert.rejects(ask(server, number(1)), /HTTP 400: Denied: Basic \[password\]/);
   proxy.allow(server.endpoint);
   assert.equal((await ask(server, number(1)))[0].text, "Sì.");
 });
