@@ -42,8 +42,6 @@ const idleMilliseconds = 10_000;
 
 /** Rows and buffers stream through a small heap, which V8 would otherwise collect in full five times a second. */
 const heapFlags = ["--max-semi-space-size=16", "--initial-old-space-size=128"];
-// Another Node may not know this one, and would refuse to start.
-if (process.versions.node.startsWith("24.")) heapFlags.push("--external-memory-accounted-in-global-limit");
 
 function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "child" | "findShortage"> {
   // What a stage prints must not mix with results on standard output.
