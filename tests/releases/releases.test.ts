@@ -82,10 +82,10 @@ test("a store of the first release opens whole, and its costly work is not repea
     (await project.rows("evaluate:tiny-mbart")).map(({ f }) => f),
     before.map(({ f }) => f),
   );
-  // The split now finds one more leak, in a dataset that no model learns from. The audit now searches more.
+  // The split now finds one more leak, in a dataset that no model learns from.
   const { data } = JSON.parse(await project.succeed("diff last~1 last --json"));
   assert.deepEqual(
-    data.filter((line) => !/^audit:|only in the second$/.test(line)),
+    data.filter((line) => !line.endsWith("only in the second")),
     ["split:noticias validation: 3 → 2 rows", "split:noticias rejected: 0 → 1 rows"],
   );
 
