@@ -40,7 +40,7 @@ interface Worker {
 /** An idle worker still holds its memory, which no claim accounts for. */
 const idleMilliseconds = 10_000;
 
-/** Rows and buffers stream through a small heap, which V8 would otherwise collect in full five times a second. */
+/** Rows stream through a small heap, which V8 would otherwise collect in full five times a second. */
 const heapFlags = ["--max-semi-space-size=16", "--initial-old-space-size=128"];
 
 function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "child" | "findShortage"> {
