@@ -1,9 +1,12 @@
-// tfjs-node-gpu's binding, with what it lacks: graphs that become functions, tensor ids that are safe to reuse, and
-// many deletions in one call. It is compiled with -fno-access-control, since the package keeps its context private.
+// tfjs-node-gpu's binding, with what it lacks: graphs that become functions, lanes that run them side by side, tensor ids
+// that are safe to reuse, and many deletions in one call. It is compiled with -fno-access-control, since the package
+// keeps its context private.
 #include <node_api.h>
 
 #include <climits>
+#include <cstdlib>
 #include <cstring>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +14,7 @@
 #define NAPI_MODULE(name, initialise)
 #include "tfjs_backend.cc"
 #include "tfjs_binding.cc"
+#include "tensorflow/c/eager/c_api_experimental.h"
 
 namespace sunto {
 using namespace tfnodejs;
@@ -244,6 +248,8 @@ napi_value AddNode(napi_env env, napi_callback_info info) {
   return DescribeOutputs(env, node);
 }
 
+thread_local std::map<std::string, TF_Function *> functions;
+
 // Takes a name, and the graph's inputs and outputs. `execute` then runs the function by that name.
 napi_value DefineFunction(napi_env env, napi_callback_info info) {
   Arguments<3> args(env, info);
@@ -255,8 +261,71 @@ napi_value DefineFunction(napi_env env, napi_callback_info info) {
       nullptr, trace.last ? 1 : 0, &trace.last, nullptr, nullptr, nullptr, status.status);
   ENSURE_TF_OK_RETVAL(env, status, nullptr);
   TFE_ContextAddFunction(GetTFJSBackend(env)->tfe_context_, function, status.status);
-  TF_DeleteFunction(function);
   ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  functions[name] = function;
+  return nullptr;
+}
+
+// A lane is a context on the CPU, with threads of its own and a queue of calls.
+thread_local std::vector<TFE_Context *> lanes;
+
+// Takes its number of threads, up to 127, and gives its own number.
+napi_value OpenLane(napi_env env, napi_callback_info info) {
+  const char threads = ToInteger(env, Arguments<1>(env, info)[0]);
+  // A ConfigProto, whose fields 2 and 5 are the threads within an op and between ops.
+  const char config[] = {2 << 3, threads, 5 << 3, 1};
+  TF_AutoStatus status;
+  TFE_ContextOptions *options = TFE_NewContextOptions();
+  TFE_ContextOptionsSetConfig(options, config, sizeof config, status.status);
+  TFE_ContextOptionsSetAsync(options, true);
+  TFE_Context *context = TFE_NewContext(options, status.status);
+  TFE_DeleteContextOptions(options);
+  ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  lanes.push_back(context);
+  return FromInteger(env, lanes.size() - 1);
+}
+
+// Takes a lane, a function, its inputs and its number of results. It gives their ids at once, and whatever uses one waits for it.
+napi_value Enqueue(napi_env env, napi_callback_info info) {
+  Arguments<4> args(env, info);
+  TFJSBackend *backend = GetTFJSBackend(env);
+  TFE_Context *lane = lanes.at(ToInteger(env, args[0]));
+  const std::string name = ToString(env, args[1]);
+  TF_AutoStatus status;
+  if (!TFE_ContextHasFunction(lane, name.c_str())) TFE_ContextAddFunction(lane, functions.at(name), status.status);
+  ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  TFE_AutoOp call(TFE_NewOp(lane, name.c_str(), status.status));
+  ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  for (int64_t id : ToIntegers(env, args[2])) {
+    const auto input = backend->tfe_handle_map_.find(id);
+    if (input == backend->tfe_handle_map_.end()) {
+      napi_throw_error(env, nullptr, "A function's input has been released");
+      return nullptr;
+    }
+    TFE_OpAddInput(call.op, input->second, status.status);
+    ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  }
+  int count = ToInteger(env, args[3]);
+  std::vector<TFE_TensorHandle *> results(count);
+  TFE_Execute(call.op, results.data(), &count, status.status);
+  ENSURE_TF_OK_RETVAL(env, status, nullptr);
+  ReserveIds(backend, count);
+  napi_value ids;
+  napi_create_array(env, &ids);
+  for (int at = 0; at < count; at++) napi_set_element(env, ids, at, FromInteger(env, backend->InsertHandle(results[at])));
+  return ids;
+}
+
+// Waits until all lanes are idle, and throws the first failure among their calls.
+napi_value AwaitLanes(napi_env env, napi_callback_info) {
+  TF_AutoStatus first, later;
+  for (TFE_Context *lane : lanes) {
+    TFE_Executor *queue = TFE_ContextGetExecutorForThread(lane);
+    TFE_ExecutorWaitForAllPendingNodes(queue, (TF_GetCode(first.status) == TF_OK ? first : later).status);
+    TFE_ExecutorClearError(queue);
+    TFE_DeleteExecutor(queue);
+  }
+  ENSURE_TF_OK_RETVAL(env, first, nullptr);
   return nullptr;
 }
 
@@ -272,7 +341,12 @@ NAPI_MODULE_INIT() {
       {"addNode", sunto::AddNode},
       {"defineFunction", sunto::DefineFunction},
       {"clearGraph", sunto::ClearGraph},
+      {"openLane", sunto::OpenLane},
+      {"enqueue", sunto::Enqueue},
+      {"awaitLanes", sunto::AwaitLanes},
   };
+  // Without it, all contexts share the first one's threads.
+  setenv("TF_OVERRIDE_GLOBAL_THREADPOOL", "true", true);
   tfnodejs::InitTFNodeJSBinding(env, exports);
   for (const auto &[name, method] : methods) {
     napi_value function;

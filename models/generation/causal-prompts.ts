@@ -17,6 +17,7 @@ import { computeRotation, createMask, type Rotation, runBlock } from "../nn/caus
 import type { Weights } from "../pretrained/weights.ts";
 import { compile, mapTensors } from "../tensor/compile.ts";
 import { cutBatches } from "../tensor/compute.ts";
+import { hasLanes, runInLanes } from "../tensor/lanes.ts";
 import {
   concatenate,
   integer,
@@ -89,6 +90,12 @@ function findSharedStart([first, ...others]: readonly Int32Array[]): Int32Array 
 
 const measureLongest = (prompts: readonly Int32Array[]): number => Math.max(...prompts.map(({ length }) => length));
 
+/** Groups of about one size, as many for each of two lanes. */
+function cutGroups(prompts: readonly Int32Array[]): Int32Array[][] {
+  const count = hasLanes() ? 2 * Math.ceil(prompts.length / (2 * PROMPTS_AT_ONCE)) : 0;
+  return cutBatches(prompts, count ? Math.ceil(prompts.length / count) : PROMPTS_AT_ONCE);
+}
+
 /** The result gives each block's keys and values. */
 export function compilePromptReader(
   architecture: CausalArchitecture,
@@ -124,9 +131,9 @@ export function compilePromptReader(
     }
   }
 
-  /** Reads the ids that `memories` lack. */
-  function read(prompts: readonly Int32Array[], memories: KeysAndValues[]): void {
-    const [known, longest] = [memories[0]?.keys.shape[2] ?? 0, measureLongest(prompts)];
+  /** Reads what follows the `known` ids that `memories` hold. */
+  function read(prompts: readonly Int32Array[], known: number, memories: KeysAndValues[]): void {
+    const longest = measureLongest(prompts);
     const size = Math.ceil((longest - known) / Math.ceil((longest - known) / STRETCH_TOKENS));
     for (let start = known; start < longest; start += size) {
       const parts = prompts.map((ids) => ids.subarray(start, start + size));
@@ -135,19 +142,20 @@ export function compilePromptReader(
   }
 
   return (prompts) => {
-    const longest = measureLongest(prompts);
-    const pad = (part: Tensor): Tensor =>
-      run("Pad", [part, integers([0, 0, 0, 0, 0, longest - part.shape[2], 0, 0], [4, 2])]);
+    const [start, longest, batches] = [findSharedStart(prompts), measureLongest(prompts), cutGroups(prompts)];
+    const pad = (part: Tensor, at: number): Tensor =>
+      run("Pad", [part, integers([0, 0, 0, 0, 0, longest - measureLongest(batches[at]), 0, 0], [4, 2])]);
     const join = (parts: readonly Tensor[]): Tensor =>
       (parts.length > 1 ? concatenate(parts.map(pad), 0) : parts[0]).declare([-1, keyHeads, -1, headSize]);
     const [shared, groups]: [KeysAndValues[], KeysAndValues[][]] = [[], []];
     try {
-      read([findSharedStart(prompts)], shared);
-      for (const some of cutBatches(prompts, PROMPTS_AT_ONCE)) {
+      read([start], 0, shared);
+      const jobs = batches.map((some, at) => () => {
         const repeat = (part: Tensor): Tensor => run("Tile", [part, integers([some.length, 1, 1, 1])]);
-        groups.push(own(() => mapTensors(shared, repeat) as KeysAndValues[]));
-        read(some, groups[groups.length - 1]);
-      }
+        groups[at] = own(() => mapTensors(shared, repeat) as KeysAndValues[]);
+        read(some, start.length, groups[at]);
+      });
+      runInLanes([0, 1].map((lane) => jobs.filter((_, at) => at % 2 === lane)));
       return blocks.map(() => {
         const parts = groups.map((memories) => memories[0]);
         const joined = scope(() => ({

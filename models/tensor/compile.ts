@@ -3,6 +3,7 @@
  * the host between two ops.
  */
 import { type Graph, traceGraph, tracePasses } from "./graph.ts";
+import { findLane } from "./lanes.ts";
 import { loadRuntime } from "./runtime.ts";
 import { differentiable, isTaping } from "./tape.ts";
 import { isTracing, listAttributes, Tensor } from "./tensor.ts";
@@ -24,9 +25,12 @@ const XLA = listAttributes({ _XlaMustCompile: true });
 
 function callGraph({ name, captured, outputs, xla }: Graph, inputs: readonly Tensor[]): Tensor[] {
   const ids = [...inputs, ...captured].map(({ id }) => id);
-  return loadRuntime()
-    .execute(name, xla ? XLA : [], ids, outputs.length)
-    .map((handle, at) => new Tensor(handle).declare(outputs[at].shape));
+  const [runtime, lane] = [loadRuntime(), findLane()];
+  const handles =
+    lane === undefined
+      ? runtime.execute(name, xla ? XLA : [], ids, outputs.length)
+      : runtime.enqueue(lane, name, ids, outputs.length).map((id, at) => ({ ...outputs[at], id }));
+  return handles.map((handle, at) => new Tensor(handle).declare(outputs[at].shape));
 }
 
 const isStale = ({ captured }: Graph): boolean => captured.some(({ references }) => references <= 0);

@@ -29,6 +29,10 @@ interface Binding {
   addNode(op: string, attributes: readonly Attribute[], inputs: readonly number[], shape?: readonly number[]): Handle[];
   defineFunction(name: string, inputs: readonly number[], outputs: readonly number[]): void;
   clearGraph(): void;
+  openLane(threads: number): number;
+  /** Queues a function's call, and gives the ids that its results will have. */
+  enqueue(lane: number, name: string, inputs: readonly number[], outputs: number): number[];
+  awaitLanes(): void;
   isUsingGpuDevice(): boolean;
   getNumOfTensors(): number;
 }

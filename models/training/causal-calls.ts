@@ -185,6 +185,7 @@ export function compileModel({ architecture, lora }: CausalModel, { attentionDro
       };
       return { output, kept };
     }),
+    add: compile(([a, b]: Tensor[]) => add(a, b)),
     loss: compile((call: HeadCall) => computeLoss(call)),
     backHead: compile((call: HeadCall & { share: Tensor; seed?: Tensor }) =>
       differentiate(call.part, call.x, () => computeLoss(call, call.seed), call.share),

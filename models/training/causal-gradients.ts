@@ -8,6 +8,7 @@ import { measureWeights } from "../families/architecture.ts";
 import { splitBlocks } from "../nn/causal.ts";
 import type { Example } from "../nn/transformer.ts";
 import type { Weights } from "../pretrained/weights.ts";
+import { hasLanes, runInLanes } from "../tensor/lanes.ts";
 import type { Gradients } from "../tensor/tape.ts";
 import {
   add,
@@ -31,7 +32,16 @@ import {
   type Part,
   type Regularisation,
 } from "./causal-calls.ts";
-import { countTokens, cutStretches, layOut, type Pack, packExamples } from "./causal-packing.ts";
+import {
+  countTokens,
+  cutStretches,
+  dealPacks,
+  layOut,
+  type Pack,
+  packExamples,
+  pairPacks,
+  type Room,
+} from "./causal-packing.ts";
 
 /** The loss is taken in chunks of at most so many logits. */
 const LOGITS_AT_ONCE = 2 ** 25;
@@ -96,8 +106,7 @@ export function compileCausalLoss(
     const room = keptBytes - tokens * bytesPerToken;
     return { products: room >= 0, attention: room >= 4 * blocks.length * heads * (scores + tokens * headSize) };
   }
-  const listPasses = (examples: readonly Example[]): Pack[][] =>
-    packExamples(examples, (packs) => chooseKept(packs).attention);
+  const hasRoom: Room = (packs) => chooseKept(packs).attention;
 
   /** With `training`, it also adds to the parts' totals. */
   function runPass(parts: readonly Part[], packs: readonly Pack[], training?: { share: Tensor; seed: number }): Tensor {
@@ -143,7 +152,8 @@ export function compileCausalLoss(
           update(outer, totals);
           return rest;
         });
-        [loss, gradient] = [loss ? add(loss, output) : output, gradient && ofInput ? add(gradient, ofInput) : ofInput];
+        loss = loss ? compiled.add([loss, output]) : output;
+        gradient = gradient && ofInput ? compiled.add([gradient, ofInput]) : ofInput;
       }
       if (!gradient) return loss as Tensor;
 
@@ -167,27 +177,60 @@ export function compileCausalLoss(
     }
   }
 
-  const sumUp = (losses: readonly Tensor[]): Tensor => losses.reduce((total, loss) => add(total, loss));
+  /**
+   * Runs each pack once, and sums the losses. Each lane keeps totals of its own, which only an adapter's are small enough
+   * for. The deal does not depend on the number of threads, so neither does the order of any sum.
+   */
+  function runPacks(
+    parts: readonly Part[],
+    packs: readonly Pack[],
+    training?: { share: Tensor; seeds: ReadonlyMap<Pack, number> },
+  ): Tensor {
+    const runOn = (each: readonly Part[], pass: readonly Pack[]): Tensor =>
+      scope(() => runPass(each, pass, training && { ...training, seed: training.seeds.get(pass[0]) as number }));
+    const [first, second] = lora && hasLanes() ? dealPacks(packs, hasRoom) : [[], []];
+    const [others, dealt] = [parts.map((part) => ({ ...part })), new Set([...first, ...second])];
+    try {
+      const lanes = [
+        first.map((pack) => () => runOn(parts, [pack])),
+        second.map((pack) => () => runOn(others, [pack])),
+      ];
+      const losses = runInLanes(lanes).flat();
+      for (const [at, { totals }] of others.entries()) {
+        const earlier = parts[at].totals;
+        if (earlier && totals)
+          update(
+            parts[at],
+            Record.map(earlier, (total, name) => add(total, totals[name])),
+          );
+      }
+      const rest = pairPacks(
+        packs.filter((pack) => !dealt.has(pack)),
+        hasRoom,
+      );
+      return [...losses, ...rest.map((pass) => runOn(parts, pass))].reduce((total, loss) => add(total, loss));
+    } finally {
+      release(others.map(({ totals }) => totals));
+    }
+  }
+
   return {
-    measure: (examples) =>
-      scope(() => {
-        const parts = listParts();
-        return sumUp(listPasses(examples).map((packs) => scope(() => runPass(parts, packs))));
-      }),
+    measure: (examples) => scope(() => runPacks(listParts(), packExamples(examples))),
     addGradients: (batches, seeds, share, gradients) =>
       scope(() => {
         const [parts, weight] = [listParts(), float(share)];
+        const seeded = new Map(
+          batches.flatMap((batch, at) =>
+            packExamples(batch).map((pack, place) => [pack, mix(seeds[at] + place)] as const),
+          ),
+        );
         try {
-          const losses = batches.flatMap((batch, at) =>
-            listPasses(batch).map((packs, place) =>
-              scope(() => runPass(parts, packs, { share: weight, seed: mix(seeds[at] + place) })),
-            ),
-          );
+          const loss = runPacks(parts, [...seeded.keys()], { share: weight, seeds: seeded });
           for (const [at, { totals = {} }] of parts.entries()) {
             for (const [name, total] of Object.entries(totals))
               gradients.set(trained[(blocks[at]?.prefix ?? "") + name], retain(total));
           }
-          return multiply(sumUp(losses), weight);
+          return multiply(loss, weight);
         } finally {
           release(parts.map(({ totals }) => totals));
         }

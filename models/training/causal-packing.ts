@@ -6,6 +6,8 @@ import { cutBatches } from "../tensor/compute.ts";
 const PACKED_TOKENS = 512;
 /** Two packs go through the model together up to so many. The products of one are too small for several threads. */
 const PAIRED_TOKENS = 1400;
+/** The most that one lane's tokens may be, as a multiple of the other's. */
+const MAX_IMBALANCE = 1.5;
 /** Attention takes a stretch of queries for each so many tokens, up to a number of stretches. Each number is traced anew. */
 const [STRETCH_TOKENS, MAX_STRETCHES] = [150, 6];
 
@@ -14,8 +16,7 @@ export type Pack = readonly Example[];
 export const countTokens = (examples: Pack): number =>
   examples.reduce((total, { source, target }) => total + source.length + target.length - 1, 0);
 
-/** The packs of each pass through the model. Two share a pass only if `hasRoom` for them. */
-export function packExamples(examples: readonly Example[], hasRoom: (packs: readonly Pack[]) => boolean): Pack[][] {
+export function packExamples(examples: readonly Example[]): Pack[] {
   const packs: Example[][] = [];
   let room = 0;
   for (const example of examples) {
@@ -27,12 +28,33 @@ export function packExamples(examples: readonly Example[], hasRoom: (packs: read
     packs[packs.length - 1].push(example);
     room -= length;
   }
-  const passes: Pack[][] = [];
-  while (packs.length > 0) {
-    const pair = packs.slice(0, 2);
-    passes.push(packs.splice(0, countTokens(pair.flat()) <= PAIRED_TOKENS && hasRoom(pair) ? 2 : 1));
+  return packs;
+}
+
+/** Whether there is memory for these packs at once. */
+export type Room = (packs: readonly Pack[]) => boolean;
+
+/** The packs of each pass through the model. */
+export function pairPacks(packs: readonly Pack[], hasRoom: Room): Pack[][] {
+  const [left, passes]: [Pack[], Pack[][]] = [[...packs], []];
+  while (left.length > 0) {
+    const pair = left.slice(0, 2);
+    passes.push(left.splice(0, countTokens(pair.flat()) <= PAIRED_TOKENS && hasRoom(pair) ? 2 : 1));
   }
   return passes;
+}
+
+/** Deals an even number of the packs to two lanes, the longest first, unless one lane would stand idle for long. */
+export function dealPacks(packs: readonly Pack[], hasRoom: Room): [Pack[], Pack[]] {
+  const fitting = packs.filter((pack) => hasRoom([pack, pack])).sort((a, b) => countTokens(b) - countTokens(a));
+  const lanes: [Pack[], Pack[]] = [[], []];
+  const loads = [0, 0];
+  for (const pack of fitting.slice(0, fitting.length - (fitting.length % 2))) {
+    const lighter = loads[0] <= loads[1] ? 0 : 1;
+    lanes[lighter].push(pack);
+    loads[lighter] += countTokens(pack);
+  }
+  return Math.max(...loads) <= MAX_IMBALANCE * Math.min(...loads) ? lanes : [[], []];
 }
 
 /** For each pack, its stretches: their tokens' positions, and how many of the pack's tokens come earlier. */

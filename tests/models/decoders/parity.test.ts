@@ -10,7 +10,7 @@ import { PEFT_PREFIX } from "../../../models/pretrained/adapter.ts";
 import { readCausalInfo } from "../../../models/pretrained/causal.ts";
 import { openSafetensors } from "../../../models/pretrained/containers/safetensors.ts";
 import { loadCausalWeights, loadTensor } from "../../../models/pretrained/weights.ts";
-import { loadRuntime } from "../../../models/tensor/runtime.ts";
+import { loadRuntime, tensorEnvironment } from "../../../models/tensor/runtime.ts";
 import { floats, own, read, release } from "../../../models/tensor/tensor.ts";
 import { loadChatTokenizer } from "../../../models/tokenizers/chat.ts";
 import { fineTuneCausal } from "../../../models/training/causal.ts";
@@ -31,7 +31,7 @@ import {
 } from "../support.ts";
 import { ask, decodeLogits, instruction, openDecoderPeer, openModel, readFloats } from "./support.ts";
 
-process.env.HF_HOME = scratchFolder();
+Object.assign(process.env, { HF_HOME: scratchFolder(), ...tensorEnvironment(2) });
 const peer = needsPython.skip ? undefined : openDecoderPeer();
 after(() => peer?.close());
 
@@ -201,13 +201,15 @@ for (const [family, options] of Object.entries(FAMILIES)) {
       const adapter = scratchFolder();
       await peer.ask("adapt", { folder, to: adapter, config: { r: 4, lora_alpha: 6, target_modules: "all-linear" } });
       await compareGradients(folder, examples, adapter);
-      // Two that are too long for one pack go through the model side by side.
+      // Two that are too long for one pack share a pass, or have a lane each if they are of about one length.
       const repeat = (ids, length) => Int32Array.from({ length }, (_, at) => ids[at % ids.length]);
-      const long = [470, 170, 40].map((length, at) => ({
-        ...examples[at],
-        source: repeat(examples[at].source, length),
-      }));
-      await compareGradients(folder, long, adapter);
+      for (const lengths of [
+        [470, 170, 40],
+        [300, 270, 260],
+      ]) {
+        const long = lengths.map((length, at) => ({ ...examples[at], source: repeat(examples[at].source, length) }));
+        await compareGradients(folder, long, adapter);
+      }
       // With no room, nothing is kept and the adapter is not merged.
       for (const trained of family === "qwen3" ? [adapter, undefined] : [undefined])
         await compareGradients(folder, examples, trained, 0);
