@@ -1,4 +1,5 @@
 /** Which text is a copy of which, though it was cut, put in a prompt, lower-cased or decoded by a tokenizer. */
+import { mix } from "../../text/random.ts";
 
 /** Texts are compared in blocks of so many letters and digits. */
 const block = 12;
@@ -6,6 +7,7 @@ const block = 12;
 const anchors = 6;
 /** Of a long text, so many blocks are compared. */
 const mostBlocks = 400;
+const base = 0x01000193;
 
 export const foldText = (text: string): string =>
   text
@@ -28,22 +30,56 @@ export function measureShare(one: string, other: string): number {
   return count === 0 ? 0 : found / count;
 }
 
+/** A hash of the block that starts at each place. It has 30 bits, which a Map takes as they are. */
+function hashBlocks(text: string): Int32Array {
+  const hashes = new Int32Array(Math.max(0, text.length - block + 1));
+  let [rolling, oldest] = [0, 1];
+  for (let at = 0; at < text.length; at++) {
+    if (at < block) oldest = Math.imul(oldest, base);
+    rolling = Math.imul(rolling, base) + text.charCodeAt(at);
+    if (at >= block) rolling -= Math.imul(oldest, text.charCodeAt(at - block));
+    if (at >= block - 1) hashes[at - block + 1] = mix(rolling | 0) >>> 2;
+  }
+  return hashes;
+}
+
+interface Original {
+  readonly text: string;
+  /** The hashes of its blocks, end to end. */
+  readonly blocks: Int32Array;
+}
+
 /** An opening that many texts share is passed over, so that boilerplate does not make every text a candidate. */
-function indexEnds(texts: readonly string[]): Map<string, string[]> {
-  const index = new Map<string, string[]>();
+function indexEnds(texts: readonly string[]): Map<number, Original[]> {
+  const index = new Map<number, Original[]>();
   for (const text of texts) {
+    const hashes = hashBlocks(text);
+    const blocks = new Int32Array(Math.floor(text.length / block)).map((_, at) => hashes[at * block]);
+    const original = { text, blocks };
     for (const isEnd of [false, true]) {
-      for (let [at, added] = [0, 0]; at + block <= text.length && added < anchors; at += block) {
-        const start = isEnd ? text.length - at - block : at;
-        const piece = text.slice(start, start + block);
-        const holders = index.get(piece) ?? [];
+      for (let [at, added] = [0, 0]; at < hashes.length && added < anchors; at += block) {
+        const hash = hashes[isEnd ? hashes.length - 1 - at : at];
+        const holders = index.get(hash) ?? [];
         if (holders.length >= anchors) continue;
-        index.set(piece, [...holders, text]);
+        index.set(hash, [...holders, original]);
         added++;
       }
     }
   }
   return index;
+}
+
+/** Tells, far sooner than `measureShare`, that an original has only a phrase in common with the copy of these hashes. */
+function createSieve(hashes: Int32Array): (original: Original) => boolean {
+  const bits = new Int32Array(2 ** (32 - Math.clz32(hashes.length)));
+  const mask = bits.length - 1;
+  for (const hash of hashes) bits[(hash >> 5) & mask] |= 1 << hash;
+  return ({ blocks }) => {
+    let wanted = Math.floor(Math.min(hashes.length / block, blocks.length, mostBlocks) / 3);
+    for (let at = 0; at < blocks.length && wanted > 0; at++)
+      wanted -= (bits[(blocks[at] >> 5) & mask] >>> blocks[at]) & 1;
+    return wanted === 0;
+  };
 }
 
 interface Link {
@@ -53,14 +89,16 @@ interface Link {
   readonly shared: number;
 }
 
-function findLinks(copy: string, index: ReadonlyMap<string, readonly string[]>): Link[] {
-  const [links, tried] = [[] as Link[], new Set<string>()];
+function findLinks(copy: string, index: ReadonlyMap<number, readonly Original[]>): Link[] {
+  const [links, tried, hashes] = [[] as Link[], new Set<Original>(), hashBlocks(copy)];
+  const mayMatch = createSieve(hashes);
   let end = copy.length;
   for (let at = 0; at + block <= end; at++) {
-    for (const original of index.get(copy.slice(at, at + block)) ?? []) {
-      if (tried.has(original)) continue;
-      tried.add(original);
-      const share = measureShare(copy, original);
+    for (const holder of index.get(hashes[at]) ?? []) {
+      if (tried.has(holder)) continue;
+      tried.add(holder);
+      const original = holder.text;
+      const share = mayMatch(holder) ? measureShare(copy, original) : 0;
       if (share < 0.6) continue;
       const shared = share * Math.min(copy.length, original.length);
       links.push({ copy, original, shared });
