@@ -1,6 +1,4 @@
 /** What a table's names and cells mean, in any format. */
-import * as Schema from "effect/Schema";
-import { Language } from "../schemas/pair.ts";
 import { refuse, unifyLineBreaks } from "./decoding.ts";
 import type { DataFile } from "./files.ts";
 
@@ -41,14 +39,6 @@ export function foldHeader(
 /** A cell as trimmed text: a null is empty, and a list of sentences has one a line. */
 export function readCell(file: DataFile, record: FileRecord, column: string | undefined): string {
   return column === undefined ? "" : toText(file, record.place, column, record.values[column]);
-}
-
-const isLanguage = Schema.is(Language);
-
-/** The code in a row's `language` column, in any letter case and without a region, as in `it-IT`. */
-export function readLanguage({ language }: FileRecord["values"]): string | undefined {
-  const code = typeof language === "string" ? language.trim().toLowerCase().split(/[-_]/)[0] : undefined;
-  return code !== undefined && isLanguage(code) ? code : undefined;
 }
 
 export function toText(file: DataFile, place: string, column: string, value: unknown): string {

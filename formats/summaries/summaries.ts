@@ -2,10 +2,10 @@
 import { resolve } from "node:path";
 import { InputError } from "../../schemas/errors.ts";
 import type { Summaries } from "../../text/evaluation.ts";
-import { readLanguage } from "../cells.ts";
 import { usualNames } from "../columns.ts";
 import { refuse } from "../decoding.ts";
 import type { Format } from "../format.ts";
+import { readLanguage } from "../languages.ts";
 import { limits } from "../limits.ts";
 import { chooseColumns, readColumns, readTextTable, type TextTable } from "../texts.ts";
 import { nameKey, type Side } from "./keys.ts";

@@ -50,16 +50,18 @@ test("an empty side is rejected with its place, which names a file only among se
   assert.deepEqual(pick(several.rejected, "detail"), ["a.csv, line 2", "more/b.csv, line 2"]);
 });
 
-test("a row's language is the setting, else the code in its column, else detected", async () => {
-  const rows = ["fr", " DE ", "pt-BR", "Spanish", null].map((language, id) => ({
-    id,
-    source: "El tren y la ciudad son de los que viven en ella.",
-    target: "b",
-    language,
-  }));
+test("a row's language is the setting, else the code or name in its column, else detected", async () => {
+  const rows = ["fr", " DE ", "pt-BR", "French", "italiano", "ita_Latn", "deu", "lmo", "und", "unk", null].map(
+    (language, id) => ({
+      id,
+      source: "El tren y la ciudad son de los que viven en ella.",
+      target: "b",
+      language,
+    }),
+  );
   const file = save("a.jsonl", toLines(rows));
-  assert.deepEqual(pick((await ingest(file)).pairs, "language"), ["fr", "de", "pt", "es", "es"]);
-  assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(5).fill("it"));
+  assert.deepEqual(pick((await ingest(file)).pairs, "language"), "fr de pt fr it it de lmo und es es".split(" "));
+  assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(11).fill("it"));
 });
 
 test("settings name other columns, and a split column is a published split", async () => {
