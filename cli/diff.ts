@@ -14,9 +14,12 @@ import { requireStore } from "./shared/stored.ts";
 
 function describePairs({ pairs, shared, leaked, audited }: ScoreChange): string {
   const counts = pairs.filter((count) => count !== null);
-  const isWhole = counts.length === 1 || counts.every((count) => count === shared);
-  const kind = leaked > 0 ? `clean, without ${leaked} leaked` : "shared";
-  const said = isWhole ? String(counts[0]) : `${shared || "none"} ${kind}, of ${counts.join(" → ")}`;
+  const isWhole = counts.every((count) => count === shared);
+  const [kind, all] = [leaked > 0 ? `clean, without ${leaked} leaked` : "shared", counts.join(" → ")];
+  const alone = leaked > 0 ? `${counts[0] - leaked} ${kind}, of ${all}` : all;
+  const apart = `none shared, of ${all}${leaked > 0 ? `, without ${leaked} leaked` : ""}`;
+  const paired = isWhole ? String(shared) : `${shared} ${kind}, of ${all}`;
+  const said = counts.length === 1 ? alone : shared === 0 ? apart : paired;
   return audited ? said : `${said}; a run has no audit for leaks`;
 }
 

@@ -16,7 +16,7 @@ import { comparePaired, describeSample } from "../../text/significance.ts";
 export interface ScoreChange {
   readonly stage: string;
   readonly metric: string;
-  /** Over the shared pairs or, where there are none, over each run's own. */
+  /** Over the shared pairs or, where there are none, over each run's own clean pairs. */
   readonly before: number | null;
   readonly after: number | null;
   readonly change: number | null;
@@ -25,7 +25,7 @@ export interface ScoreChange {
   /** How many pairs each run scored, and how many of them have this value in both. */
   readonly pairs: readonly (number | null)[];
   readonly shared: number;
-  /** How many more pairs both have, which an audit found leaked. They are left out. */
+  /** How many pairs are left out as leaked: of those that both runs have or, where there are none, of each run's own. */
   readonly leaked: number;
   /** False if a run left its audit out, or that is no longer stored. */
   readonly audited: boolean;
@@ -98,9 +98,10 @@ export const compareScores = Effect.fnUntraced(function* (
     isSameSet ? earlier.has(id) : reference !== undefined && earlier.get(id)?.reference === reference,
   );
   const shared = common.filter(({ id }) => !old?.leaked.has(id) && !now?.leaked.has(id));
-  const compared =
-    shared.length > 0 ? [shared.map(({ id }) => earlier.get(id) as Referenced), shared] : [old?.rows, now?.rows];
-  const [before, after] = compared.map((rows = []) => splitValues(rows));
+  const clean = [old, now].map((side) => side?.rows.filter(({ id }) => !side.leaked.has(id)) ?? []);
+  const compared = shared.length > 0 ? [shared.map(({ id }) => earlier.get(id) as Referenced), shared] : clean;
+  const ownLeaks = [old, now].map((side, at) => (side?.rows.length ?? 0) - clean[at].length);
+  const [before, after] = compared.map((rows) => splitValues(rows));
   // An edit to a metric may have added a value, or dropped one.
   return [...new Set([...before.keys(), ...after.keys()])].map((metric): ScoreChange => {
     const columns = [before, after].map((values) => values.get(metric));
@@ -122,7 +123,7 @@ export const compareScores = Effect.fnUntraced(function* (
       p: test && rated > 1 ? test.p : null,
       pairs: [old, now].map((side) => side?.rows.length ?? null),
       shared: rated,
-      leaked: common.length - shared.length,
+      leaked: common.length > 0 ? common.length - shared.length : ownLeaks[0] + ownLeaks[1],
       audited: [old, now].every((side) => side?.audited ?? true),
     };
   });

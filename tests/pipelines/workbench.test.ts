@@ -194,3 +194,14 @@ test("diff names the settings and data that changed, and their effect; trace lea
     /"sentences":1.*\ningest:news\n.*reads +input "data" [\da-f]{64}\n$/s,
   );
 });
+
+test("diff scores a system that only one run has on its clean part", async () => {
+  await project.succeed(`${run} --set predictions.other.source=llm.jsonl --set predictions.other.dataset=news`);
+  const [first] = JSON.parse(await project.succeed("runs --json")).runs;
+  const { scores } = JSON.parse(await project.succeed(`diff ${first.run} last --json`));
+  const { stage, before, after } = scores.find((each) => each.stage.startsWith("evaluate:outside:other"));
+  const clean = (await project.rows(`${stage} --output pairs`)).filter(({ id }) => id !== "r79");
+  assert.equal(before, null);
+  assert.ok(Math.abs(after - clean.reduce((sum, row) => sum + row.rouge1, 0) / 23) < 1e-9);
+  assert.match(await project.succeed(`diff ${first.run} last`), /outside:other.* 23 clean, without 1 leaked, of 24\n/);
+});
