@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import * as Predicate from "effect/Predicate";
+import { hashValue } from "../../artifacts/hashes.ts";
 import type { Task } from "../executors/task.ts";
 import { factsOf } from "./code.ts";
 import { type FileHashes, stampWrites } from "./file-hashes.ts";
@@ -45,10 +46,10 @@ function readLog(file: string): [Read, checkpoints: string][] {
     .map((line) => JSON.parse(line));
 }
 
-/** Changes whenever a checkpoint is written. */
+/** Changes whenever a checkpoint is written or renamed. */
 function stampFolder(folder: string): string {
   const names = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }).sort() : [];
-  return stampWrites(names.map((name) => join(folder, name))).slice(0, 16);
+  return hashValue([names, stampWrites(names.map((name) => join(folder, name)))]).slice(0, 16);
 }
 
 /** Starts before the stage's module is imported. Checkpoints that were made from other reads are deleted. */
