@@ -117,7 +117,7 @@ function createCellReader(arrow: Library, vector: Arrow.Vector, typed: boolean):
     (row: number): unknown =>
       vector.isValid(row) ? read(Number(valueOffsets[row]), Number(valueOffsets[row + 1])) : null;
 
-  if (typed) return readBetween((start, end) => children[0].values.slice(start, end));
+  if (typed) return readBetween((start, end) => children[0].values.subarray(start, end));
   if (arrow.DataType.isUtf8(type) && isAscii(values)) {
     const bytes = Buffer.from(values.buffer, values.byteOffset, values.length);
     return readBetween((start, end) => bytes.toString("latin1", start, end));

@@ -127,16 +127,16 @@ class BlockWriter {
     this.#footer = { writers: turn.tasks, buckets, runs: [] };
   }
 
-  /** `bytes` are the buckets' blocks in order, and `ends` says where each ends. */
-  writeRun(bytes: Uint8Array, ends: ArrayLike<number>): void {
-    const index = new Int32Array(entryWidth * ends.length);
-    for (let [bucket, start] = [0, 0]; bucket < ends.length; start = ends[bucket++]) {
-      const block = bytes.subarray(start, ends[bucket]);
-      index.set([index.byteLength + start, block.length, checksum(block, bucket)], entryWidth * bucket);
+  /** Takes a block for each bucket. `pieces` are the same bytes, where they lie in fewer pieces. */
+  writeRun(blocks: readonly Uint8Array[], pieces = blocks): void {
+    const index = new Int32Array(entryWidth * blocks.length);
+    let start = index.byteLength;
+    for (const [bucket, block] of blocks.entries()) {
+      index.set([start, block.length, checksum(block, bucket)], entryWidth * bucket);
+      start += block.length;
     }
     this.#footer.runs.push(this.#file.size);
-    this.#file.write(bytesOf(index));
-    this.#file.write(bytes);
+    for (const piece of [bytesOf(index), ...pieces]) this.#file.write(piece);
   }
 
   close(): void {
@@ -199,6 +199,8 @@ export class ExchangeReader<Block> {
   }
 }
 
+const noBytes = new Uint8Array();
+
 export class ValueWriter<Value> {
   readonly buckets: number;
   readonly #blocks: BlockWriter;
@@ -219,12 +221,11 @@ export class ValueWriter<Value> {
   }
 
   #flush(): void {
-    const [blocks, ends] = [[] as Buffer[], new Int32Array(this.buckets)];
-    for (let [bucket, end] = [0, 0]; bucket < this.buckets; bucket++) {
-      if (this.#held.has(bucket)) end += blocks[blocks.push(serialize(this.#held.get(bucket))) - 1].length;
-      ends[bucket] = end;
-    }
-    this.#blocks.writeRun(blocks.length === 1 ? blocks[0] : Buffer.concat(blocks), ends);
+    const blocks = Array.from({ length: this.buckets }, (_, bucket) =>
+      this.#held.has(bucket) ? serialize(this.#held.get(bucket)) : noBytes,
+    );
+    // A few large blocks are not worth copying, and many small ones are not worth a write each.
+    this.#blocks.writeRun(blocks, this.#held.size <= 64 ? blocks : [Buffer.concat(blocks)]);
     [this.#held, this.#bytes] = [new Map(), 0];
   }
 
@@ -239,6 +240,9 @@ function enlarge(numbers: Int32Array): Int32Array<ArrayBuffer> {
   larger.set(numbers);
   return larger;
 }
+
+/** Shared by all writers, since each new buffer brings V8's next full collection nearer. */
+let sortingRoom = new Int32Array();
 
 export class NumberWriter {
   readonly buckets: number;
@@ -268,7 +272,8 @@ export class NumberWriter {
 
   #flush(): void {
     const [width, count, bucketOf, numbers] = [this.#width, this.#count, this.#bucketOf, this.numbers];
-    const [next, sorted] = [new Int32Array(this.buckets + 1), new Int32Array(count * width)];
+    if (sortingRoom.length < count * width) sortingRoom = new Int32Array(count * width);
+    const [next, sorted] = [new Int32Array(this.buckets + 1), sortingRoom.subarray(0, count * width)];
     for (let record = 0; record < count; record++) next[bucketOf[record] + 1] += width;
     for (let bucket = 0; bucket < this.buckets; bucket++) next[bucket + 1] += next[bucket];
     for (let record = 0; record < count; record++) {
@@ -276,10 +281,11 @@ export class NumberWriter {
       next[bucketOf[record]] = to + width;
       for (let at = 0; at < width; at++) sorted[to + at] = numbers[record * width + at];
     }
-    this.#blocks.writeRun(
-      bytesOf(sorted),
-      next.subarray(0, this.buckets).map((end) => 4 * end),
+    const bytes = bytesOf(sorted);
+    const blocks = Array.from({ length: this.buckets }, (_, bucket) =>
+      bytes.subarray(4 * (next[bucket - 1] ?? 0), 4 * next[bucket]),
     );
+    this.#blocks.writeRun(blocks, [bytes]);
     this.#count = 0;
   }
 

@@ -179,7 +179,8 @@ export const performTask = Effect.fnUntraced(function* (
   for (const name of (yield* listFolder(task.workFolder)).filter((each) => each.startsWith("outputs-"))) {
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
-  if (!task.round) yield* checkInputs(store, task.hashes);
+  const check = checkOnUse(store, task);
+  if (!task.round) yield* Effect.forEach(Object.keys(task.hashes), check);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
   const recorder = isBuiltIn(task) ? undefined : yield* record(store, task, checkpoints);
@@ -203,7 +204,7 @@ export const performTask = Effect.fnUntraced(function* (
   const notes: string[] = [];
   let pinned: object | undefined;
   const context: StageContext<Inputs, Outputs, unknown> = {
-    inputs: openInputs(stage, task, task.round && checkOnUse(store, task)),
+    inputs: openInputs(stage, task, task.round && check),
     outputs: writers as never,
     settings: task.settings,
     progress,
