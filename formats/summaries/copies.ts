@@ -7,6 +7,8 @@ const block = 12;
 const anchors = 6;
 /** Of a long text, so many blocks are compared. */
 const mostBlocks = 400;
+/** So many letters that open or end just one text tell it inside any prompt. */
+const tellingLetters = 48;
 const base = 0x01000193;
 
 export const foldText = (text: string): string =>
@@ -110,7 +112,7 @@ function findLinks(copy: string, index: ReadonlyMap<number, readonly Original[]>
 }
 
 /** Each copy's original, among folded texts. No original is given twice: equal texts come first, then the closest. */
-export function matchCopies(copies: readonly string[], originals: readonly string[]): Map<string, string> {
+function matchCopies(copies: readonly string[], originals: readonly string[]): Map<string, string> {
   const [ours, free] = [copies, originals].map((texts) => new Set(texts.filter(Boolean)));
   const matches = new Map(Array.from(ours.intersection(free), (text) => [text, text]));
   for (const text of matches.keys()) free.delete(text);
@@ -125,4 +127,56 @@ export function matchCopies(copies: readonly string[], originals: readonly strin
   const links = left.flatMap((copy) => findLinks(copy, index)).sort((a, b) => b.shared - a.shared || size(a) - size(b));
   for (const { copy, original } of links) if (!matches.has(copy) && free.delete(original)) matches.set(copy, original);
   return matches;
+}
+
+/** The texts without the opening and the end that all of them have, such as an instruction and its examples. */
+function removeTemplate(texts: readonly string[]): readonly string[] {
+  const [first = "", ...others] = texts.filter(Boolean);
+  let [head, tail] = [first.length, first.length];
+  for (const text of others) {
+    let [start, end] = [0, 0];
+    while (start < head && text[start] === first[start]) start++;
+    while (end < tail && text.at(-1 - end) === first.at(-1 - end)) end++;
+    [head, tail] = [start, end];
+  }
+  return head + tail < block ? texts : texts.map((text) => text.slice(head, Math.max(head, text.length - tail)));
+}
+
+/** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
+function matchEnds(copies: readonly string[], originals: readonly string[]): Map<string, string> {
+  const ends = [...new Set(originals)]
+    .filter(({ length }) => length >= tellingLetters)
+    .flatMap((text) =>
+      [...new Set([text.slice(0, tellingLetters), text.slice(-tellingLetters)])].map((end) => ({ end, text })),
+    );
+  const byEnd = Map.groupBy(ends, ({ end }) => end);
+  const openings = new Set(byEnd.keys().map((end) => hashBlocks(end)[0]));
+  const links = [...new Set(copies)].flatMap((copy) => {
+    const found = new Set<string>();
+    hashBlocks(copy).forEach((hash, at) => {
+      const holders = openings.has(hash) ? byEnd.get(copy.slice(at, at + tellingLetters)) : undefined;
+      if (holders?.length === 1) found.add(holders[0].text);
+    });
+    return Array.from(found, (original) => [copy, original] as const);
+  });
+  const keepSingles = (all: typeof links, side: number): typeof links =>
+    [...Map.groupBy(all, (link) => link[side]).values()].filter(({ length }) => length === 1).flat();
+  return new Map(keepSingles(keepSingles(links, 1), 0));
+}
+
+/** The original of each of the folded copies, where it has one. */
+export function findOriginals(copies: readonly string[], originals: readonly string[]): (string | undefined)[] {
+  let best: (string | undefined)[] = copies.map(() => undefined);
+  const count = (found: typeof best): number => found.filter(Boolean).length;
+  function attempt(texts: readonly string[], match: typeof matchCopies): void {
+    const matches = match(texts, originals);
+    const found = texts.map((text) => matches.get(text));
+    if (count(found) > count(best)) best = found;
+  }
+  const most = Math.min(copies.length, originals.length);
+  attempt(copies, matchCopies);
+  const bare = count(best) < most ? removeTemplate(copies) : copies;
+  if (bare !== copies) attempt(bare, matchCopies);
+  if (count(best) < most) attempt(copies, matchEnds);
+  return best;
 }

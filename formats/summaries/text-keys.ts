@@ -2,7 +2,7 @@
 import { cleanText } from "../../text/cleaning.ts";
 import { isKeyName, usualNames } from "../columns.ts";
 import type { TableRow } from "../texts.ts";
-import { foldText, matchCopies, measureShare } from "./copies.ts";
+import { findOriginals, foldText, measureShare } from "./copies.ts";
 import type { Key, Side, Sides } from "./keys.ts";
 
 export interface TextKey extends Key {
@@ -47,15 +47,17 @@ function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[]
 }
 
 function relateTexts(copy: Prose, original: Prose): { key: TextKey; matched: number; areArticles: boolean } {
-  const matches = matchCopies(copy.texts, original.texts);
+  const matches = findOriginals(copy.texts, original.texts);
   const key: TextKey = {
     columns: [[copy.name], [original.name]],
-    values: [copy.texts.map((text) => matches.get(text) ?? text), original.texts],
+    values: [copy.texts.map((text, at) => matches[at] ?? text), original.texts],
     declared: false,
     identifies: true,
-    agrees: (prediction, reference) => measureShare(copy.texts[prediction], original.texts[reference]) >= 0.3,
+    agrees: (prediction, reference) =>
+      matches[prediction] === original.texts[reference] ||
+      measureShare(copy.texts[prediction], original.texts[reference]) >= 0.3,
   };
-  const matched = copy.texts.filter((text) => matches.has(text)).length;
+  const matched = matches.filter(Boolean).length;
   return { key, matched, areArticles: copy.family === "source" && original.family === "source" };
 }
 

@@ -25,11 +25,17 @@ const read = (predictions, references = rows, more = {}) =>
 const pair = async (...request) => (await read(...request)).summaries.map(({ prediction }) => prediction);
 const predict = (from, copy) => from.map((row, at) => ({ ...copy(row, at), prediction: `p${row.id}` }));
 
+const instruction = "Sei un giornalista attento. Scrivi un riassunto fedele e breve, senza aggiungere nulla. ".repeat(
+  3,
+);
 const copies = [
   ({ text }) => ({ text: text.slice(0, 45) }),
   ({ text }) => ({ input: text.slice(-60) }),
   ({ text }) => ({ prompt: `Riassumi in una frase questo articolo: ${text.slice(0, 90)}\nRiassunto:` }),
   ({ text }) => ({ prompt: `Esempio: ${rows[0].text} Ora tocca a te: ${text}` }),
+  ({ text }) => ({ prompt: `${instruction}${text.slice(0, 45)} ${instruction}` }),
+  ({ text }) => ({ input: `${instruction}${text.slice(-45).toLowerCase()}` }),
+  ({ id, text }) => ({ prompt: `Esempio ${id}: ${instruction}${text.slice(0, 75)} ${instruction}${id}` }),
   ({ summary }) => ({ label: summary.toLowerCase().replace(/[èì]/g, "").slice(0, 42) }),
 ];
 
