@@ -3,13 +3,14 @@ import * as Effect from "effect/Effect";
 import * as Exit from "effect/Exit";
 import * as Scope from "effect/Scope";
 import { openSummarizer, type SummarizerOptions } from "../cli/shared/summarizers.ts";
+import { InputError } from "../schemas/errors.ts";
 
 export type { SummarizerOptions };
 
 export interface Summarizer {
   /** One summary for each text, in their order. */
   summarize(texts: readonly string[]): Promise<string[]>;
-  /** Frees the model's memory. */
+  /** Frees the model's memory, once the calls under way have ended. */
   close(): Promise<void>;
 }
 
@@ -20,5 +21,18 @@ export async function loadSummarizer(model: string, options: SummarizerOptions =
   const summarize = await Effect.runPromise(
     Effect.onError(Scope.provide(openSummarizer(model, options), scope), () => close),
   );
-  return { summarize: (texts) => Effect.runPromise(summarize(texts)), close: () => Effect.runPromise(close) };
+  const pending = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+  return {
+    summarize(texts) {
+      if (closing) return Promise.reject(new InputError({ message: `${model} is closed. Load it again.` }));
+      const work = Effect.runPromise(summarize(texts)).finally(() => pending.delete(work));
+      pending.add(work);
+      return work;
+    },
+    close() {
+      closing ??= Promise.allSettled(pending).then(() => Effect.runPromise(close));
+      return closing;
+    },
+  };
 }
