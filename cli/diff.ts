@@ -17,7 +17,8 @@ function describePairs({ pairs, shared, leaked, audited }: ScoreChange): string 
   const isWhole = counts.every((count) => count === shared);
   const [kind, all] = [leaked > 0 ? `clean, without ${leaked} leaked` : "shared", counts.join(" → ")];
   const alone = leaked > 0 ? `${counts[0] - leaked} ${kind}, of ${all}` : all;
-  const apart = `none shared, of ${all}${leaked > 0 ? `, without ${leaked} leaked` : ""}`;
+  const apart =
+    leaked > 0 ? `none shared and clean, of ${all}; ${leaked} leaked are left out` : `none shared, of ${all}`;
   const paired = isWhole ? String(shared) : `${shared} ${kind}, of ${all}`;
   const said = counts.length === 1 ? alone : shared === 0 ? apart : paired;
   return audited ? said : `${said}; a run has no audit for leaks`;

@@ -6,7 +6,7 @@ import type { FileRecord } from "./cells.ts";
 const isLanguage = Schema.is(Language);
 
 /** What language detectors and pandas write where they do not know, though some are also codes. */
-const unknown = new Set(["", "unk", "unknown", "nan", "na", "xx", "mul", "mis", "zxx"]);
+const unknown = new Set(["", "un", "und", "unk", "unknown", "nan", "na", "xx", "xxx", "mul", "mis", "zxx"]);
 
 let codesByName: Map<string, string> | undefined;
 
@@ -28,7 +28,7 @@ export function readLanguage({ language }: FileRecord["values"]): string | undef
   const word = typeof language === "string" ? language.toLowerCase().split(/[-_(]/)[0].trim() : "";
   if (unknown.has(word)) return undefined;
   if (/^[a-z]{2,3}$/.test(word)) {
-    const code = word.length === 2 || word === "und" ? word : new Intl.Locale(word).language;
+    const code = word.length === 2 ? word : new Intl.Locale(word).language;
     return isLanguage(code) ? code : undefined;
   }
   codesByName ??= listNames();

@@ -60,7 +60,7 @@ test("a row's language is the setting, else the code or name in its column, else
     }),
   );
   const file = save("a.jsonl", toLines(rows));
-  assert.deepEqual(pick((await ingest(file)).pairs, "language"), "fr de pt fr it it de lmo und es es".split(" "));
+  assert.deepEqual(pick((await ingest(file)).pairs, "language"), "fr de pt fr it it de lmo es es es".split(" "));
   assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(11).fill("it"));
 });
 
