@@ -179,8 +179,7 @@ export const performTask = Effect.fnUntraced(function* (
   for (const name of (yield* listFolder(task.workFolder)).filter((each) => each.startsWith("outputs-"))) {
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
-  const check = checkOnUse(store, task);
-  if (!task.round) yield* Effect.forEach(Object.keys(task.hashes), check);
+  if (!task.round) yield* checkInputs(store, task.hashes);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
   const recorder = isBuiltIn(task) ? undefined : yield* record(store, task, checkpoints);
@@ -204,7 +203,7 @@ export const performTask = Effect.fnUntraced(function* (
   const notes: string[] = [];
   let pinned: object | undefined;
   const context: StageContext<Inputs, Outputs, unknown> = {
-    inputs: openInputs(stage, task, task.round && check),
+    inputs: openInputs(stage, task, task.round && checkOnUse(store, task)),
     outputs: writers as never,
     settings: task.settings,
     progress,
