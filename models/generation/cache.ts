@@ -20,12 +20,12 @@ import {
   zeros,
 } from "../tensor/tensor.ts";
 
-/** The stores grow by so many steps at a time, or by this share of their prompts if that is more. */
-const [GROWTH_STEPS, GROWTH_SHARE] = [8, 1 / 8];
+/** The stores grow by so many steps at a time. */
+const GROWTH_STEPS = 8;
 
 /** What a compiled step takes of the cache. */
 export interface CacheStep {
-  /** By block, its keys and its values: [sources, heads, any prompt + capacity, d]. */
+  /** By block, its keys and its values: [sources, heads, capacity, d]. */
   readonly stores: readonly (readonly Tensor[])[];
   /** [sources, 1, rows, capacity]: MASKED but at each row's ancestors. */
   readonly ancestors: Tensor;
@@ -48,8 +48,7 @@ const widen = compile(({ stores, by }: { stores: Tensor[][]; by: Tensor }) =>
 );
 
 export class KvCache {
-  readonly #stores: Tensor[][];
-  readonly #promptSlots: number;
+  #stores: Tensor[][] = [];
   #capacity = 0;
   /** By slot, the position of the token in it. */
   readonly #positions: number[] = [];
@@ -57,9 +56,7 @@ export class KvCache {
   #paths: number[][] = [];
   readonly #sizes: { blocks: number; heads: number; headWidth: number };
 
-  /** It takes over `prompts`, each block's keys and values of what the sources begin with. */
-  constructor(blocks: number, heads: number, headWidth: number, prompts: Tensor[][] = []) {
-    [this.#stores, this.#promptSlots] = [prompts, prompts[0]?.[0].shape[2] ?? 0];
+  constructor(blocks: number, heads: number, headWidth: number) {
     this.#sizes = { blocks, heads, headWidth };
   }
 
@@ -70,9 +67,8 @@ export class KvCache {
     this.#paths = places.map(({ beam }, row) => [...(this.#paths[parents[row]] ?? []), first + beam]);
     const position = this.#paths[0].length - 1;
     this.#positions.push(...new Array(width).fill(position));
-    if (this.#positions.length > this.#capacity)
-      this.#grow(lengths.length, Math.max(GROWTH_STEPS * width, Math.ceil(GROWTH_SHARE * this.#promptSlots)));
-    const [capacity, skipped] = [this.#capacity, this.#promptSlots];
+    if (this.#positions.length > this.#capacity) this.#grow(lengths.length, GROWTH_STEPS * width);
+    const capacity = this.#capacity;
 
     const hidden = new Float32Array(lengths.length * width * capacity).fill(MASKED);
     for (const [row, { source, beam }] of places.entries()) {
@@ -80,7 +76,7 @@ export class KvCache {
     }
     const keys = new Int32Array(capacity).map((_, slot) => capacity - 1 - position + (this.#positions[slot] ?? 0));
     const slots = new Int32Array(lengths.length * this.#sizes.heads * width).map(
-      (_, at) => Math.floor(at / width) * (skipped + capacity) + skipped + first + (at % width),
+      (_, at) => Math.floor(at / width) * capacity + first + (at % width),
     );
     return {
       stores: this.#stores,
@@ -93,18 +89,16 @@ export class KvCache {
   #grow(sources: number, by: number): void {
     const { blocks, heads, headWidth } = this.#sizes;
     const open = (): Tensor => zeros([sources, heads, by, headWidth]).declare([-1, heads, -1, headWidth]);
-    if (this.#stores.length > 0) this.#replace((stores) => widen({ stores, by: integer(by) }));
-    else this.#stores.push(...own(() => Array.from({ length: blocks }, () => [open(), open()])));
+    this.#replace((stores) =>
+      stores.length > 0 ? widen({ stores, by: integer(by) }) : Array.from({ length: blocks }, () => [open(), open()]),
+    );
     this.#capacity += by;
   }
 
-  /** Prompts make the stores large, and then only one block's are ever held twice. */
   #replace(make: (stores: Tensor[][]) => Tensor[][]): void {
-    const count = this.#promptSlots > 0 ? 1 : this.#stores.length;
-    for (let at = 0; at < this.#stores.length; at += count) {
-      const made = own(() => make(this.#stores.slice(at, at + count)));
-      release(this.#stores.splice(at, count, ...made));
-    }
+    const made = own(() => make(this.#stores));
+    release(this.#stores);
+    this.#stores = made;
   }
 
   keepSources(indices: readonly number[]): void {

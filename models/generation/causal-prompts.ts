@@ -38,7 +38,14 @@ const STRETCH_TOKENS = 128;
 const PROMPTS_AT_ONCE = 10;
 
 /** [prompts, key heads, longest, d], padded at the end. */
-export type KeysAndValues = Pick<Memory, "keys" | "values">;
+type KeysAndValues = Pick<Memory, "keys" | "values">;
+
+/** The same as a decoding step wants them. */
+export interface PromptMemory {
+  /** [prompts, key heads, d, longest]: a product with a few queries then runs at the speed of memory. */
+  readonly transposedKeys: Tensor;
+  readonly values: Tensor;
+}
 
 interface Reading {
   readonly weights: Weights;
@@ -101,7 +108,7 @@ export function compilePromptReader(
   architecture: CausalArchitecture,
   blockWeights: readonly Weights[],
   embed: (ids: Tensor) => Tensor,
-): (prompts: readonly Int32Array[]) => KeysAndValues[] {
+): (prompts: readonly Int32Array[]) => PromptMemory[] {
   const { blocks, spans, width, keyHeads, headSize } = architecture;
   const block = compile((reading: Reading) => readBlock(architecture, reading));
   const begin = compile(({ ids, positions, places, earlier }: Record<string, Tensor>) => ({
@@ -145,8 +152,8 @@ export function compilePromptReader(
     const [start, longest, batches] = [findSharedStart(prompts), measureLongest(prompts), cutGroups(prompts)];
     const pad = (part: Tensor, at: number): Tensor =>
       run("Pad", [part, integers([0, 0, 0, 0, 0, longest - measureLongest(batches[at]), 0, 0], [4, 2])]);
-    const join = (parts: readonly Tensor[]): Tensor =>
-      (parts.length > 1 ? concatenate(parts.map(pad), 0) : parts[0]).declare([-1, keyHeads, -1, headSize]);
+    const join = (parts: readonly Tensor[]): Tensor => (parts.length > 1 ? concatenate(parts.map(pad), 0) : parts[0]);
+    const transpose = (keys: Tensor): Tensor => run("Transpose", [keys, integers([0, 1, 3, 2])]);
     const [shared, groups]: [KeysAndValues[], KeysAndValues[][]] = [[], []];
     try {
       read([start], 0, shared);
@@ -159,8 +166,8 @@ export function compilePromptReader(
       return blocks.map(() => {
         const parts = groups.map((memories) => memories[0]);
         const joined = scope(() => ({
-          keys: join(parts.map(({ keys }) => keys)),
-          values: join(parts.map(({ values }) => values)),
+          transposedKeys: transpose(join(parts.map(({ keys }) => keys))).declare([-1, keyHeads, headSize, -1]),
+          values: join(parts.map(({ values }) => values)).declare([-1, keyHeads, -1, headSize]),
         }));
         release(groups.map((memories) => memories.shift()));
         return joined;

@@ -1,20 +1,18 @@
-/** Decodes with a decoder-only model. A prompt's keys and values serve all its beams, and begin their cache. */
+/** Decodes with a decoder-only model. A prompt's keys and values serve all its beams. */
 import type { CausalArchitecture, Span } from "../families/llama.ts";
-import { type Packing, pack } from "../nn/attention.ts";
+import { type Memory, type Packing, pack } from "../nn/attention.ts";
 import {
   applyNorm,
   computeRotation,
   countUpTo,
   limitReach,
   maskDistances,
-  type Rotation,
   runBlock,
   splitBlocks,
 } from "../nn/causal.ts";
 import { scale } from "../nn/layers.ts";
 import { applyTransposed } from "../nn/transposed.ts";
 import type { CausalInfo } from "../pretrained/causal.ts";
-import type { Weights } from "../pretrained/weights.ts";
 import { compile } from "../tensor/compile.ts";
 import {
   add,
@@ -27,6 +25,7 @@ import {
   matmul,
   own,
   run,
+  type Size,
   sizeOf,
   subtract,
   type Tensor,
@@ -34,44 +33,35 @@ import {
   toShape,
 } from "../tensor/tensor.ts";
 import { type CacheStep, KvCache, openCache } from "./cache.ts";
-import { attendInGroups, compilePromptReader } from "./causal-prompts.ts";
+import { attendInGroups, compilePromptReader, type PromptMemory } from "./causal-prompts.ts";
 import { loadGenerationWeights, projectJointly } from "./causal-weights.ts";
 import type { Decoder } from "./decoder.ts";
 import { holdSources } from "./sources.ts";
 
-interface Stepping {
-  readonly weights: Weights;
-  readonly x: Tensor;
-  readonly rotation: Rotation;
-  readonly packing: Packing;
-  readonly cache: CacheStep;
-  /** [prompts, 1, rows · group, longest + capacity] */
-  readonly mask: Tensor;
-}
-
-interface Places {
-  /** [rows] */
+interface Step {
+  /** [rows], as are their positions. */
+  readonly ids: Tensor;
   readonly positions: Tensor;
   /** [prompts, 1, 1, longest]: how far back each token of a prompt lies; negative at padding. */
   readonly distances: Tensor;
-  readonly cache: Pick<CacheStep, "ancestors" | "keys">;
+  readonly packing: Packing;
+  /** By block. */
+  readonly prompts: readonly PromptMemory[];
+  readonly cache: CacheStep;
 }
 
-function stepBlock(architecture: CausalArchitecture, { weights, x, rotation, packing, cache, mask }: Stepping): Tensor {
-  return runBlock(architecture, weights, x, {
-    rotation,
-    project: projectJointly(architecture, weights),
-    attend: (...parts) =>
-      attendInGroups(architecture, parts, packing, (queries, latest) => {
-        const { keys, values } = openCache(cache)(0, latest);
-        // With the keys first, the product reads them in place, where it would make a transposed copy for a few queries.
-        const scores = run("Transpose", [matmul(keys, queries, "NT"), integers([0, 1, 3, 2])]);
-        return matmul(run("Softmax", [add(scores, mask)]), values);
-      }),
-  });
+/** One softmax over the prompt's tokens and the written ones, which are kept apart. */
+function attendToBoth(queries: Tensor, prompt: PromptMemory, written: Memory, mask: Tensor): Tensor {
+  const scores = concatenate([matmul(queries, prompt.transposedKeys), matmul(queries, written.keys, "NT")], 3);
+  const weights = run("Softmax", [add(scores, mask)]);
+  const cut = (start: Size, count: Size): Tensor =>
+    run("Slice", [weights, toShape([0, 0, 0, start]), toShape([-1, -1, -1, count])]);
+  const longest = sizeOf(prompt.values, 2);
+  return add(matmul(cut(0, longest), prompt.values), matmul(cut(longest, -1), written.values));
 }
 
-function maskStep({ heads, keyHeads }: CausalArchitecture, span: Span, { distances, cache }: Places): Tensor {
+/** [prompts, 1, rows · group, longest + capacity] */
+function maskStep({ heads, keyHeads }: CausalArchitecture, span: Span, { distances, cache }: Step): Tensor {
   const rows = run("Mul", [toScalar(sizeOf(cache.ancestors, 2)), integer(heads / keyHeads)]);
   const beams = run("FloorDiv", [countUpTo(rows), integer(heads / keyHeads)]);
   const ages = subtract(subtract(toScalar(sizeOf(cache.keys, 0)), integer(1)), cache.keys);
@@ -89,31 +79,40 @@ export function loadCausalGenerator(info: CausalInfo) {
   const weights = loadGenerationWeights(info);
   const blocks = splitBlocks(architecture, weights);
   const embed = (ids: Tensor): Tensor => scale(cast(gather(weights[embedding], ids), DType.float32), embeddingScale);
+
+  function predict(step: Step): Tensor {
+    const rotations = spans.map((span) => computeRotation(span, step.positions));
+    const masks = spans.map((span) => maskStep(architecture, span, step));
+    const remember = openCache(step.cache);
+    let x = embed(step.ids);
+    for (const [at, { span }] of architecture.blocks.entries()) {
+      x = runBlock(architecture, blocks[at], x, {
+        rotation: rotations[span],
+        project: projectJointly(architecture, blocks[at]),
+        attend: (...parts) =>
+          attendInGroups(architecture, parts, step.packing, (queries, latest) =>
+            attendToBoth(queries, step.prompts[at], remember(at, latest), masks[span]),
+          ),
+      });
+    }
+    return applyTransposed(weights, head, applyNorm(architecture, weights[finalNorm], x));
+  }
+
   return {
     architecture,
     weights,
-    blocks,
     readPrompts: compilePromptReader(architecture, blocks, embed),
-    startStep: compile((places: Places & { readonly ids: Tensor }) => ({
-      x: embed(places.ids),
-      views: spans.map((span) => ({
-        rotation: computeRotation(span, places.positions),
-        mask: maskStep(architecture, span, places),
-      })),
-    })),
-    stepBlock: compile((stepping: Stepping) => stepBlock(architecture, stepping)),
-    predict: compile((x: Tensor) => applyTransposed(weights, head, applyNorm(architecture, weights[finalNorm], x))),
+    predict: compile(predict),
   };
 }
 
 /** A row's first token is the last of its prompt. */
 export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int32Array[]): Decoder {
-  const { blocks, keyHeads, headSize, width } = model.architecture;
+  const { blocks, keyHeads, headSize } = model.architecture;
   const longest = Math.max(...prompts.map(({ length }) => length - 1), 1);
   // The last token is left for the first step. A prompt of one token is read all the same, and hidden.
   const memories = own(() => model.readPrompts(prompts.map((ids) => ids.subarray(0, Math.max(ids.length - 1, 1)))));
-  const read = memories.map(({ keys, values }) => [keys, values]);
-  const kept = holdSources(prompts.length, new KvCache(blocks.length, keyHeads, headSize, read));
+  const kept = holdSources(prompts.length, new KvCache(blocks.length, keyHeads, headSize), memories);
 
   return {
     step(rows) {
@@ -125,19 +124,14 @@ export function openCausalDecoder(model: CausalGenerator, prompts: readonly Int3
         for (let position = 0; position < read; position++)
           distances[at * longest + position] = read + written - position;
       }
-      const { stores, ...step } = cache;
-      const packing = pack(lengths, keyHeads);
-      let { x, views } = model.startStep({
+      return model.predict({
         ids: integers(rows.map((row) => row.tokens[written])),
         positions: integers(rows.map((row) => prompts[row.source].length - 1 + written)),
         distances: integers(distances, [held.length, 1, 1, longest]),
-        cache: step,
+        packing: pack(lengths, keyHeads),
+        prompts: memories,
+        cache,
       });
-      for (const [at, { span }] of blocks.entries()) {
-        const own = { weights: model.blocks[at], cache: { ...step, stores: [stores[at]] } };
-        x = model.stepBlock({ ...own, ...views[span], x: x.declare([-1, width]), packing });
-      }
-      return model.predict(x);
     },
     close: kept.close,
   };

@@ -13,7 +13,7 @@ interface HeldSources {
 }
 
 /** Takes over `memories`, whose tensors have a row for each of so many sources, and replaces its entries as sources finish. */
-export function holdSources<Memory>(count: number, cache: KvCache, memories: Memory[] = []): HeldSources {
+export function holdSources<Memory>(count: number, cache: KvCache, memories: Memory[]): HeldSources {
   let held = Array.from({ length: count }, (_, source) => source);
 
   function keep(indices: readonly number[]): void {

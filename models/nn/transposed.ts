@@ -4,7 +4,7 @@ import { cast, DType, integers, matmul, own, run, type Tensor } from "../tensor/
 
 const PADDING = 16;
 /** Rows that lie a multiple of 1 kB apart crowd into a few sets of a CPU's cache, which halves the speed. */
-export const measurePadding = (outputs: number): number =>
+const measurePadding = (outputs: number): number =>
   outputs % 256 === 0 && process.env.SUNTO_DEVICE !== "cuda" ? PADDING : 0;
 const padded = (name: string): string => `${name}.padded`;
 
