@@ -14,7 +14,6 @@ const mostHolders = 20;
 const leastShared = 3;
 
 const base = 0x01000193;
-const leavingWeight = Array.from({ length: passageLength }).reduce((power: number) => Math.imul(power, base), 1);
 
 const keepLetters = (text: string): string =>
   text
@@ -53,17 +52,22 @@ export function hashPassages(text: string): Int32Array {
     [letters, length] = [copyCodes(kept), kept.length];
   }
   if (length > scratch.length) scratch = new Int32Array(2 * length);
-  return scratch.subarray(0, rollHashes(letters, length, scratch));
+  return scratch.subarray(0, rollHashes(letters, length, passageLength, scratch));
 }
 
-function rollHashes(letters: Uint16Array, length: number, hashes: Int32Array): number {
-  if (length < passageLength) return 0;
-  const count = length - passageLength + 1;
+/** Puts the hash of the `width` letters that start at each letter into `hashes`, and gives their number. */
+export function rollHashes(letters: Uint16Array, length: number, width: number, hashes: Int32Array): number {
+  if (length < width) return 0;
+  const count = length - width + 1;
   let rolling = 0;
-  for (let at = 0; at < passageLength; at++) rolling = (Math.imul(rolling, base) + letters[at]) | 0;
+  let leavingWeight = 1;
+  for (let at = 0; at < width; at++) {
+    rolling = (Math.imul(rolling, base) + letters[at]) | 0;
+    leavingWeight = Math.imul(leavingWeight, base);
+  }
   for (let at = 0; at < count; at++) {
     hashes[at] = mix(rolling);
-    rolling = (Math.imul(rolling, base) + letters[at + passageLength] - Math.imul(letters[at], leavingWeight)) | 0;
+    rolling = (Math.imul(rolling, base) + letters[at + width] - Math.imul(letters[at], leavingWeight)) | 0;
   }
   return count;
 }

@@ -1,5 +1,6 @@
 /** Which text is a copy of which, though it was cut, put in a prompt, lower-cased or decoded by a tokenizer. */
-import { mix } from "../../text/random.ts";
+import { copyCodes } from "../../text/codes.ts";
+import { rollHashes } from "../../text/containment.ts";
 
 /** Texts are compared in blocks of so many letters and digits. */
 const block = 12;
@@ -9,7 +10,6 @@ const anchors = 6;
 const mostBlocks = 400;
 /** So many letters that open or end just one text tell it inside any prompt. */
 const tellingLetters = 48;
-const base = 0x01000193;
 
 export const foldText = (text: string): string =>
   text
@@ -35,13 +35,8 @@ export function measureShare(one: string, other: string): number {
 /** A hash of the block that starts at each place. It has 30 bits, which a Map takes as they are. */
 function hashBlocks(text: string): Int32Array {
   const hashes = new Int32Array(Math.max(0, text.length - block + 1));
-  let [rolling, oldest] = [0, 1];
-  for (let at = 0; at < text.length; at++) {
-    if (at < block) oldest = Math.imul(oldest, base);
-    rolling = Math.imul(rolling, base) + text.charCodeAt(at);
-    if (at >= block) rolling -= Math.imul(oldest, text.charCodeAt(at - block));
-    if (at >= block - 1) hashes[at - block + 1] = mix(rolling | 0) >>> 2;
-  }
+  rollHashes(copyCodes(text), text.length, block, hashes);
+  for (let at = 0; at < hashes.length; at++) hashes[at] >>>= 2;
   return hashes;
 }
 
@@ -161,7 +156,13 @@ function matchEnds(copies: readonly string[], originals: readonly string[]): Map
   });
   const keepSingles = (all: typeof links, side: number): typeof links =>
     [...Map.groupBy(all, (link) => link[side]).values()].filter(({ length }) => length === 1).flat();
-  return new Map(keepSingles(keepSingles(links, 1), 0));
+  const singles = keepSingles(keepSingles(links, 1), 0);
+  // Articles are cut alike, so a prompt that holds far less of its own than the others do has only a byline or a footer of it.
+  const shared = singles.map(
+    ([copy, original]) => measureShare(copy, original) * Math.min(copy.length, original.length),
+  );
+  const usual = shared.toSorted((a, b) => a - b)[shared.length >> 1];
+  return new Map(singles.filter(([, original], at) => 2 * shared[at] >= Math.min(usual, original.length)));
 }
 
 /** The original of each of the folded copies, where it has one. */

@@ -17,10 +17,11 @@ export const findLane = (): number | undefined => current;
 export const hasLanes = (): boolean => process.env.SUNTO_DEVICE !== "cuda";
 
 /** None for a single thread. */
-function openLanes(): number[] {
+function findLanes(): number[] {
   const threads = Number(process.env.TF_NUM_INTRAOP_THREADS) || availableParallelism();
   const each = Math.min(Math.ceil(threads / 2), MAX_THREADS);
-  return hasLanes() && threads > 1 ? [each, each].map((count) => loadRuntime().openLane(count)) : [];
+  lanes ??= hasLanes() && threads > 1 ? [each, each].map((count) => loadRuntime().openLane(count)) : [];
+  return lanes;
 }
 
 /**
@@ -29,9 +30,8 @@ function openLanes(): number[] {
  * jobs that are not yet queued.
  */
 export function runInLanes<A>(jobs: readonly (readonly (() => A)[])[]): A[][] {
-  lanes ??= openLanes();
   // A lone job has all the threads.
-  const used = jobs.every(({ length }) => length > 0) ? lanes : [];
+  const used = jobs.every(({ length }) => length > 0) ? findLanes() : [];
   const results: A[][] = jobs.map(() => []);
   try {
     // The lanes take turns, so that both start early.

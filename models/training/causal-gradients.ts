@@ -36,11 +36,11 @@ import {
   countTokens,
   cutStretches,
   dealPacks,
+  type HasRoom,
   layOut,
   type Pack,
   packExamples,
   pairPacks,
-  type Room,
 } from "./causal-packing.ts";
 
 /** The loss is taken in chunks of at most so many logits. */
@@ -106,7 +106,7 @@ export function compileCausalLoss(
     const room = keptBytes - tokens * bytesPerToken;
     return { products: room >= 0, attention: room >= 4 * blocks.length * heads * (scores + tokens * headSize) };
   }
-  const hasRoom: Room = (packs) => chooseKept(packs).attention;
+  const hasRoom: HasRoom = (packs) => chooseKept(packs).attention;
 
   /** With `training`, it also adds to the parts' totals. */
   function runPass(parts: readonly Part[], packs: readonly Pack[], training?: { share: Tensor; seed: number }): Tensor {

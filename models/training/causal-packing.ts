@@ -32,10 +32,10 @@ export function packExamples(examples: readonly Example[]): Pack[] {
 }
 
 /** Whether there is memory for these packs at once. */
-export type Room = (packs: readonly Pack[]) => boolean;
+export type HasRoom = (packs: readonly Pack[]) => boolean;
 
 /** The packs of each pass through the model. */
-export function pairPacks(packs: readonly Pack[], hasRoom: Room): Pack[][] {
+export function pairPacks(packs: readonly Pack[], hasRoom: HasRoom): Pack[][] {
   const [left, passes]: [Pack[], Pack[][]] = [[...packs], []];
   while (left.length > 0) {
     const pair = left.slice(0, 2);
@@ -45,7 +45,7 @@ export function pairPacks(packs: readonly Pack[], hasRoom: Room): Pack[][] {
 }
 
 /** Deals an even number of the packs to two lanes, the longest first, unless one lane would stand idle for long. */
-export function dealPacks(packs: readonly Pack[], hasRoom: Room): [Pack[], Pack[]] {
+export function dealPacks(packs: readonly Pack[], hasRoom: HasRoom): [Pack[], Pack[]] {
   const fitting = packs.filter((pack) => hasRoom([pack, pack])).sort((a, b) => countTokens(b) - countTokens(a));
   const lanes: [Pack[], Pack[]] = [[], []];
   const loads = [0, 0];

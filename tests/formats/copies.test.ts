@@ -1,11 +1,13 @@
 // The sample texts are model-written.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { findOriginals, foldText } from "../../formats/summaries/copies.ts";
 import { pairRows } from "../../formats/summaries/pairing.ts";
 import { selectPredictions, tidyPrediction, toReferences } from "../../formats/summaries/predictions.ts";
 import { readSummaries } from "../../formats/summaries/summaries.ts";
 import { readTextTable } from "../../formats/texts.ts";
 import { rouge } from "../../library/rouge.ts";
+import { createRandom } from "../../text/random.ts";
 import { ingest, save, saveFolder, toLines } from "./support.ts";
 
 const rows = [
@@ -160,4 +162,17 @@ test("a list is joined if it holds sentences, and refused if it may hold several
   await assert.rejects(read(predictions, listing("reference", sentences)), /name the column "references"/);
   for (const [name, count] of Object.entries({ references: 2, summary: 1 }))
     assert.equal((await read(predictions, listing(name, sentences))).summaries[0].references.length, count);
+});
+
+test("a prompt whose article is absent does not take a reference that has only its footer", () => {
+  const footer = foldText("Iscriviti alla nostra newsletter per ricevere ogni mattina le notizie del giorno.");
+  const random = createRandom(1);
+  const write = (length) => Array.from({ length }, () => String.fromCharCode(97 + 26 * random())).join("");
+  const articles = Array.from({ length: 6 }, () => write(1500));
+  const prompts = [...articles.slice(0, 5).map((text) => text.slice(0, 400)), write(400) + footer];
+  const found = findOriginals(
+    prompts.map((text) => write(900) + text + write(50)),
+    [...articles.slice(0, 5), articles[5] + footer],
+  );
+  assert.deepEqual(found, [...articles.slice(0, 5), undefined]);
 });
