@@ -5,7 +5,8 @@
 import { writeFile } from "node:fs/promises";
 import type { Column, ColumnType, Row } from "../schemas/columns.ts";
 import { WorkError } from "../schemas/errors.ts";
-import { createArrowEncoder, readArrow } from "./arrow.ts";
+import { readStoredArrow } from "./arrow/stored.ts";
+import { createArrowEncoder } from "./arrow/writer.ts";
 import { readParquet } from "./parquet/reader.ts";
 import { createParquetEncoder } from "./parquet/writer.ts";
 
@@ -72,7 +73,7 @@ export async function openTableWriter(
   };
 }
 
-/** Reads a `.parquet` or `.arrow` file, a row group at a time. */
+/** Reads a `.parquet` or `.arrow` file of the store, a row group at a time. */
 export function readTableFile(file: string, options: { columns?: readonly string[] } = {}): AsyncIterable<Row[]> {
   const choose = (names: readonly string[]): readonly string[] => {
     const missing = options.columns?.find((name) => !names.includes(name));
@@ -80,7 +81,7 @@ export function readTableFile(file: string, options: { columns?: readonly string
     return options.columns ?? names;
   };
   if (file.endsWith(".parquet")) return readParquet(file, choose);
-  if (file.endsWith(".arrow")) return readArrow(file, choose);
+  if (file.endsWith(".arrow")) return readStoredArrow(file, choose);
   throw new WorkError({ message: `${file} is not a table: its name ends in neither .parquet nor .arrow.` });
 }
 

@@ -1,6 +1,7 @@
 /** Reads Parquet, by hyparquet. */
+import { open } from "node:fs/promises";
 import type { Row } from "../../schemas/columns.ts";
-import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
+import { type ColumnChoice, formatInZone, readRange, typedArraysKey } from "../encoder.ts";
 
 const largestGroup = 2e9;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -20,13 +21,19 @@ export async function* readParquet(
   choose: ColumnChoice,
   { start = 0, end = Number.POSITIVE_INFINITY } = {},
 ): AsyncGenerator<Row[]> {
-  const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
+  const { parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
   const { compressors: codecs, decompressLz4Raw } = await import("hyparquet-compressors");
   // The library's LZ4 fails on an empty page, which pyarrow writes for a group of nulls.
   const LZ4_RAW = (input: Uint8Array, size: number): Uint8Array =>
     size === 0 ? new Uint8Array() : decompressLz4Raw(input, size);
   const compressors = { ...codecs, LZ4_RAW };
-  const file = await asyncBufferFromFile(path);
+  await using handle = await open(path);
+  const { size: byteLength } = await handle.stat();
+  // The library's own reads each range as a stream of small pieces, and joins those.
+  const file = {
+    byteLength,
+    slice: (from: number, to = byteLength) => readRange(handle, from, Math.min(to, byteLength) - from),
+  };
   const metadata = await parquetMetadataAsync(file);
   const columns = [...choose(parquetSchema(metadata).children.map((child) => child.element.name))];
   const marked = metadata.key_value_metadata?.find((entry) => entry.key === typedArraysKey)?.value;

@@ -1,5 +1,5 @@
 /** Parquet and Arrow files, of which only the wanted columns are read. */
-import { readArrow } from "../../artifacts/arrow.ts";
+import { readArrow } from "../../artifacts/arrow/reader.ts";
 import { readParquet } from "../../artifacts/parquet/reader.ts";
 import { InputError } from "../../schemas/errors.ts";
 import { type FileRecord, foldHeader } from "../cells.ts";

@@ -56,6 +56,14 @@ test("Parquet has the bytes that parquetjs-lite 0.8.7 writes, on which stored ke
   assert.deepEqual(hashes, ["fa4dfa69f013", "e66641b979d3", "7ed5932d0c73", "1f48d56aaade"]);
 });
 
+test("Arrow has the bytes that apache-arrow's builders give, on which stored keys depend", async () => {
+  const odd = [{ ...rows[1], text: "\ud800", score: -0 }];
+  const hashes = [];
+  for (const content of [rows, rows.slice(1, 3), rows.slice(0, 1), odd, []])
+    hashes.push((await hashFile(await writeTable("arrow", content))).slice(0, 12));
+  assert.deepEqual(hashes, ["da110ee510a0", "7c6e27f68694", "524cdc3f46f8", "c2d603e13fc0", "8dc1cc93b7e2"]);
+});
+
 const readWithPyarrow = `
 import json, sys, pyarrow as pa, pyarrow.parquet as pq
 tables = [pq.read_table(f) if f.endswith("parquet") else pa.ipc.open_file(f).read_all() for f in json.load(sys.stdin)]

@@ -1,4 +1,4 @@
-/** Arrow IPC: written in the file format, and read in the file or the stream format, compressed or not. */
+/** Reads users' Arrow: the file or the stream format, compressed or not. */
 
 import { isAscii } from "node:buffer";
 import { createReadStream } from "node:fs";
@@ -7,79 +7,12 @@ import { zstdDecompressSync } from "node:zlib";
 import type * as Arrow from "apache-arrow";
 // @ts-expect-error lz4js ships no types.
 import lz4 from "lz4js";
-import type { Column, ColumnType, Row } from "../schemas/columns.ts";
-import {
-  type ColumnChoice,
-  type Encoder,
-  formatInZone,
-  nameTypedArrays,
-  type Sink,
-  typedArraysKey,
-} from "./encoder.ts";
+import type { Row } from "../../schemas/columns.ts";
+import { type ColumnChoice, formatInZone } from "../encoder.ts";
 
 type Library = typeof Arrow;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-export async function createArrowEncoder(columns: readonly Column[], sink: Sink): Promise<Encoder> {
-  const arrow = await import("apache-arrow");
-  const fields = columns.map(({ name, type, nullable }) => new arrow.Field(name, describeType(arrow, type), nullable));
-  const schema = new arrow.Schema(fields, new Map([[typedArraysKey, nameTypedArrays(columns)]]));
-  // The library's own queue would keep the whole file in memory.
-  class Outlet extends arrow.AsyncByteQueue {
-    override write(chunk: Uint8Array): void {
-      sink(chunk);
-    }
-  }
-  const writer = new arrow.RecordBatchFileWriter().reset(new Outlet(), schema);
-  return {
-    write(group) {
-      const children = fields.map(({ name, type }) =>
-        packValues(
-          arrow,
-          type,
-          group.map((row) => row[name]),
-        ),
-      );
-      const rows = arrow.makeData({ type: new arrow.Struct(fields), length: group.length, children });
-      writer.write(new arrow.RecordBatch(schema, rows));
-    },
-    finish: () => void writer.finish(),
-  };
-}
-
-function describeType(arrow: Library, type: ColumnType): Arrow.DataType {
-  const scalars: Partial<Record<ColumnType, new () => Arrow.DataType>> = {
-    string: arrow.Utf8,
-    boolean: arrow.Bool,
-    float64: arrow.Float64,
-    int32: arrow.Int32,
-  };
-  const Scalar = scalars[type];
-  if (Scalar) return new Scalar();
-  const Element = type === "string[]" ? arrow.Utf8 : type === "Float32Array" ? arrow.Float32 : arrow.Int32;
-  return new arrow.List(new arrow.Field("element", new Element(), false));
-}
-
-/** Lists of numbers are copied whole: the library's builders would take them a number at a time. */
-function packValues(arrow: Library, type: Arrow.DataType, values: readonly unknown[]): Arrow.Data {
-  if (!arrow.DataType.isList(type) || arrow.DataType.isUtf8(type.valueType)) {
-    return arrow.vectorFromArray(values, type).data[0];
-  }
-  const lists = values as readonly (ArrayLike<number> | null)[];
-  const valueOffsets = new Int32Array(lists.length + 1);
-  for (const [row, list] of lists.entries()) valueOffsets[row + 1] = valueOffsets[row] + (list?.length ?? 0);
-  const data = new type.valueType.ArrayType(valueOffsets[lists.length]);
-  for (const [row, list] of lists.entries()) data.set(list ?? [], valueOffsets[row]);
-  return arrow.makeData({
-    type,
-    length: lists.length,
-    valueOffsets,
-    nullBitmap: arrow.util.packBools(lists.map((list) => list !== null)),
-    nullCount: lists.filter((list) => list === null).length,
-    child: arrow.makeData({ type: type.valueType, length: data.length, data }),
-  });
-}
 
 /** Reads any Arrow file, a record batch at a time. A zoned timestamp comes as text. Text that is not UTF-8 throws. */
 export async function* readArrow(path: string, choose: ColumnChoice): AsyncGenerator<Row[]> {
@@ -94,12 +27,11 @@ export async function* readArrow(path: string, choose: ColumnChoice): AsyncGener
     const { schema } = await reader.open();
     if (!schema) throw new Error("it has no Arrow schema");
     const names = choose(schema.fields.map((field) => field.name));
-    const typed: string[] = JSON.parse(schema.metadata.get(typedArraysKey) ?? "[]");
     for await (const batch of reader) {
       if (batch.numRows === 0) continue;
       const rows = Array.from({ length: batch.numRows }, (): Record<string, unknown> => ({}));
       for (const name of names) {
-        const read = createCellReader(arrow, batch.getChild(name) as Arrow.Vector, typed.includes(name));
+        const read = createCellReader(arrow, batch.getChild(name) as Arrow.Vector);
         for (let row = 0; row < rows.length; row++) rows[row][name] = read(row);
       }
       yield rows;
@@ -109,15 +41,14 @@ export async function* readArrow(path: string, choose: ColumnChoice): AsyncGener
   }
 }
 
-function createCellReader(arrow: Library, vector: Arrow.Vector, typed: boolean): (row: number) => unknown {
+function createCellReader(arrow: Library, vector: Arrow.Vector): (row: number) => unknown {
   const { type } = vector;
-  const { values, valueOffsets, children } = vector.data[0];
+  const { values, valueOffsets } = vector.data[0];
   const readBetween =
     (read: (start: number, end: number) => unknown) =>
     (row: number): unknown =>
       vector.isValid(row) ? read(Number(valueOffsets[row]), Number(valueOffsets[row + 1])) : null;
 
-  if (typed) return readBetween((start, end) => children[0].values.subarray(start, end));
   if (arrow.DataType.isUtf8(type) && isAscii(values)) {
     const bytes = Buffer.from(values.buffer, values.byteOffset, values.length);
     return readBetween((start, end) => bytes.toString("latin1", start, end));
@@ -127,7 +58,7 @@ function createCellReader(arrow: Library, vector: Arrow.Vector, typed: boolean):
     return readBetween((start, end) => utf8.decode(values.subarray(start, end)));
   }
   if (arrow.DataType.isList(type) || arrow.DataType.isLargeList(type)) {
-    const readItem = createCellReader(arrow, vector.getChildAt(0) as Arrow.Vector, false);
+    const readItem = createCellReader(arrow, vector.getChildAt(0) as Arrow.Vector);
     return readBetween((start, end) => Array.from({ length: end - start }, (_, item) => readItem(start + item)));
   }
   const zone = arrow.DataType.isTimestamp(type) && type.timezone;
