@@ -2,10 +2,13 @@
 import { type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
 import { readSealed, writeSealed } from "../../artifacts/files.ts";
 import { hashFile, hashValue } from "../../artifacts/hashes.ts";
 import type { Store } from "../../artifacts/store.ts";
+import { locatePart } from "../../bin/setup/cache.js";
 import { attempt, type Problem } from "../../schemas/errors.ts";
+import { isOwn, packageRoot } from "../graph/resolution.ts";
 
 export interface FileHashes {
   /** The hash of a file's bytes. */
@@ -32,21 +35,33 @@ export const stampFiles = stampBy("size", "mtimeMs", "ctimeMs");
 /** It changes when one of the files is written or replaced, but not for a new link or mode. */
 export const stampWrites = stampBy("size", "mtimeMs", "ino");
 
+/** By a method and a path, with a space between them. */
+type Entries = Record<string, { stamp: string; value: unknown }>;
+
+/** What is known of Sunto's own modules, which take a second to parse. A new store begins with it, if it can be had. */
+const locateSeed = (): string => `${locatePart("modules", packageRoot)}.json`;
+
+const keepOwn = (entries: Entries): Entries =>
+  Record.filter(entries, (_, name) => isOwn(name.slice(name.indexOf(" ") + 1)));
+
 export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<FileHashes, Problem> {
-  type Entries = Record<string, { stamp: string; value: unknown }>;
   const file = store.path("file-hashes.json");
-  const entries = (yield* readSealed<Entries>(file)) ?? {};
-  let changed = false;
+  const seed = Effect.orElseSucceed(readSealed<Entries>(locateSeed()), () => undefined);
+  const stored = yield* readSealed<Entries>(file);
+  const entries = stored ?? (yield* seed) ?? {};
+  let [changed, ownChanged] = [false, false];
 
   function lookUp<A>(method: string, path: string): { known?: A; remember(value: A): A } {
     const stats = statSync(path);
     const [name, stamp] = [`${method} ${resolve(path)}`, stampOf(stats)];
+    changed ||= !stored && name in entries;
     const settled = Date.now() - stats.ctimeMs > settleMilliseconds;
     return {
       known: entries[name]?.stamp === stamp ? (entries[name].value as A) : undefined,
       remember(value) {
         if (settled) entries[name] = { stamp, value };
         changed ||= settled;
+        ownChanged ||= settled && isOwn(resolve(path));
         return value;
       },
     };
@@ -61,10 +76,11 @@ export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect
         const { known, remember } = lookUp<string>("sha256", path);
         return known ?? remember(await hashFile(path));
       }),
-    save: Effect.suspend(() => {
-      const isDue = changed;
-      changed = false;
-      return isDue ? writeSealed(file, entries) : Effect.void;
+    save: Effect.gen(function* () {
+      const [isDue, isSeedDue] = [changed, ownChanged];
+      [changed, ownChanged] = [false, false];
+      if (isSeedDue) yield* Effect.ignore(writeSealed(locateSeed(), { ...(yield* seed), ...keepOwn(entries) }));
+      if (isDue) yield* writeSealed(file, entries);
     }),
   };
 });
