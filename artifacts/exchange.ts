@@ -17,8 +17,8 @@ export interface Turn {
   readonly tasks: number;
 }
 
-/** What a writer holds before it writes a run. */
-const runBytes = 2 ** 24;
+/** The most that a writer holds before it writes a run, and what is enough for one bucket. */
+const [runBytes, blockBytes] = [2 ** 24, 2 ** 18];
 /** A run is an index and a block for each bucket. An entry of the index is a block's offset, length and checksum. */
 const entryWidth = 3;
 const entriesPerRead = 256;
@@ -217,7 +217,8 @@ export class ValueWriter<Value> {
     if (held) held.push(value);
     else this.#held.set(bucket, [value]);
     this.#bytes += 128 + 2 * characters;
-    if (this.#bytes >= runBytes) this.#flush();
+    // Values that are held for long cost the garbage collector two copies, so a run is no longer than its buckets need.
+    if (this.#bytes >= Math.min(runBytes, Math.max(this.buckets, 8) * blockBytes)) this.#flush();
   }
 
   #flush(): void {

@@ -32,6 +32,7 @@ export const openShards = Effect.fnUntraced(function* (
   return {
     write: (rows) =>
       attempt(async () => {
+        if (writers.length === 1) return writers[0].append(rows);
         for (const [index, group] of Map.groupBy(rows, writerOf)) await writers[index].append(group);
       }),
     close: attempt(async () => {

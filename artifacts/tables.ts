@@ -53,15 +53,22 @@ export async function openTableWriter(
   let group: Row[] = [];
   let size = 0;
   let count = 0;
+  /** Takes rows from `first` on until a group is full and encoded, and gives the next row's place. */
+  function fill(rows: readonly Row[], first: number): number {
+    for (let at = first; at < rows.length; at++) {
+      size += measureRow(rows[at], columns, ++count);
+      if (group.push(rows[at]) < groupRows && size < groupSize) continue;
+      encoder.write(group);
+      [group, size] = [[], 0];
+      return at + 1;
+    }
+    return rows.length;
+  }
   return {
     async append(rows) {
-      for (const row of rows) {
-        size += measureRow(row, columns, ++count);
-        if (group.push(row) < groupRows && size < groupSize) continue;
-        encoder.write(group);
-        await flush("a");
-        group = [];
-        size = 0;
+      for (let at = 0; at < rows.length; ) {
+        at = fill(rows, at);
+        if (chunks.length > 0) await flush("a");
       }
     },
     async close() {

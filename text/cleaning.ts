@@ -1,5 +1,6 @@
 /** Cleaning of scraped text. Only what is surely markup goes, and cleaning twice equals cleaning once. */
 import { decodeHTMLStrict } from "entities/decode";
+import { copyCodes } from "./codes.ts";
 
 const blockNames = `address article aside blockquote body br caption center dd div dl dt figcaption figure footer form
   h[1-6] head header hr html li main nav ol p pre section table tbody tfoot thead title tr ul`;
@@ -52,18 +53,35 @@ export function cleanText(text: string): string {
   let current = text.toWellFormed();
   // Feeds often escape their markup once more, so one layer can uncover another.
   for (let layer = 0; ; layer++) {
-    const plain = normalizeCharacters(layer < mostLayers ? current : current.replace(/[<&]/g, " "));
-    current = stripMarkup(plain);
-    if (current === plain) return plain;
+    const tidy = normalizeCharacters(layer < mostLayers ? current : current.replace(/[<&]/g, " "));
+    current = stripMarkup(tidy);
+    if (current === tidy) return tidy;
   }
 }
 
-/** Latin letters and signs between single spaces need nothing but trimming. */
-const mayBeUntidy = /[^\n -~\xa1-\xac\xae-\u024f\u2010-\u2027€]|[\n ][\n ]/;
+const [plain, space, other] = [0, 1, 2];
+const kinds = new Uint8Array(1 << 16)
+  .fill(other)
+  .fill(plain, 0x21, 0x7f)
+  .fill(plain, 0xa1, 0x250)
+  .fill(plain, 0x2010, 0x2028);
+[kinds[0x0a], kinds[0x20], kinds[0xad], kinds[0x20ac]] = [space, space, other, plain];
+
+/** Latin letters and signs between single spaces need nothing but trimming. A regular expression takes twice as long. */
+function mayBeUntidy(text: string): boolean {
+  const codes = copyCodes(text);
+  let faults = 0;
+  for (let at = 0, last = 0, size = text.length; at < size; at++) {
+    const kind = kinds[codes[at]];
+    faults |= kind & (last | other);
+    last = kind;
+  }
+  return faults !== 0;
+}
 
 function normalizeCharacters(text: string): string {
   const spaced = text.replaceAll("\xa0", " ");
-  if (!mayBeUntidy.test(spaced)) return spaced.trim();
+  if (!mayBeUntidy(spaced)) return spaced.trim();
   return stripEscapes(text)
     .replace(invisible, "")
     .replace(strayJoiners, "")

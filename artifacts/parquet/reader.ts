@@ -35,7 +35,12 @@ export async function* readParquet(
     slice: (from: number, to = byteLength) => readRange(handle, from, Math.min(to, byteLength) - from),
   };
   const metadata = await parquetMetadataAsync(file);
-  const columns = [...choose(parquetSchema(metadata).children.map((child) => child.element.name))];
+  const fields = parquetSchema(metadata).children;
+  const columns = [...choose(fields.map(({ element }) => element.name))];
+  const texts = fields.flatMap(({ element }) =>
+    element.converted_type === "UTF8" && element.repetition_type !== "REPEATED" ? element.name : [],
+  );
+  const others = columns.filter((name) => !texts.includes(name));
   const marked = metadata.key_value_metadata?.find((entry) => entry.key === typedArraysKey)?.value;
   const typed = columns.filter((name) => JSON.parse(marked ?? "[]").includes(name));
   const parsers = { stringFromBytes: (bytes: Uint8Array) => bytes && utf8.decode(bytes) };
@@ -56,12 +61,10 @@ export async function* readParquet(
     );
     if (bytes > largestGroup) throw new Error("a row group unpacks to over 2 GB; give it a smaller row_group_size");
     const rows = await parquetReadObjects({ file, metadata, columns, compressors, parsers, rowStart, rowEnd });
-    for (const row of rows) {
-      // hyparquet gives undefined for a null list.
-      for (const name of columns) row[name] ??= null;
-      for (const name of typed) row[name] &&= Int32Array.from(row[name]);
-    }
-    for (const name of columns.filter((name) => rows.some((row) => row[name] instanceof Date))) {
+    // hyparquet gives undefined for a null list.
+    for (const name of others) for (const row of rows) row[name] ??= null;
+    for (const name of typed) for (const row of rows) row[name] &&= Int32Array.from(row[name]);
+    for (const name of others.filter((name) => rows.some((row) => row[name] instanceof Date))) {
       zones ??= await findParquetZones(metadata.key_value_metadata ?? []);
       const zone = zones.get(name);
       if (zone) for (const row of rows) row[name] &&= formatInZone(row[name], zone);

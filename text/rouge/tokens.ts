@@ -95,15 +95,8 @@ export class Vocabulary {
     const codes = copyCodes(text);
     const ids = new Array<number>(findWords(codes, text.length, letters));
     const words = found;
-    for (let word = 0, start = 0; word < ids.length; word++) {
-      const hash = words[4 * word];
-      const check = words[4 * word + 1];
-      const end = words[4 * word + 2];
-      const slot = findSlot(this.#slots, hash, check, end - start);
-      const known = this.#slots[slot + 2] !== 0;
-      ids[word] = known ? this.#slots[slot + 3] : this.#add(slot, hash, check, codes.subarray(start, end));
-      start = end;
-    }
+    for (let word = lookUp(this.#slots, ids, 0); word < ids.length; word = lookUp(this.#slots, ids, word))
+      this.#add(word, codes, letters);
     const ends: number[] = [];
     for (let at = text.indexOf("\n"), word = 0; at >= 0; at = text.indexOf("\n", at + 1)) {
       while (word < ids.length && words[4 * word + 3] <= at) word++;
@@ -113,16 +106,15 @@ export class Vocabulary {
     return { ids, ends };
   }
 
-  #add(slot: number, hash: number, check: number, word: Uint16Array): number {
-    const id = this.#stem ? this.#identifyStem(this.#stem, word) : this.#words;
-    fillSlot(this.#slots, slot, hash, check, word.length, id);
+  /** Takes in that word of the last text. */
+  #add(word: number, codes: Uint16Array, letters: Uint16Array): void {
+    const [hash, check, length] = [found[4 * word], found[4 * word + 1], found[4 * word + 2]];
+    const id = this.#stem ? this.#identifyStem(this.#stem, spell(word, codes, letters)) : this.#words;
+    fillSlot(this.#slots, findSlot(this.#slots, hash, check, length), hash, check, length, id);
     if (++this.#words * 8 > this.#slots.length) this.#grow();
-    return id;
   }
 
-  #identifyStem(stem: (word: string) => string, codes: Uint16Array): number {
-    let word = "";
-    for (let at = 0; at < codes.length; at++) word += String.fromCharCode(codes[at]);
+  #identifyStem(stem: (word: string) => string, word: string): number {
     const root = word.length > 3 ? stem(word) : word;
     const known = this.#stems.get(root);
     if (known !== undefined) return known;
@@ -151,8 +143,8 @@ export function numberWords(known: string, other: string, letters: Uint16Array) 
   const [knownIds, otherIds] = [known, other].map((text, side) => {
     const ids = new Array<number>(side === 0 ? count : findWords(copyCodes(text), text.length, letters));
     const words = found;
-    for (let word = 0, start = 0; word < ids.length; start = words[4 * word++ + 2]) {
-      const length = words[4 * word + 2] - start;
+    for (let word = 0; word < ids.length; word++) {
+      const length = words[4 * word + 2];
       const slot = findSlot(slots, words[4 * word], words[4 * word + 1], length);
       if (side === 0 && slots[slot + 2] === 0)
         fillSlot(slots, slot, words[4 * word], words[4 * word + 1], length, ++distinct);
@@ -163,33 +155,50 @@ export function numberWords(known: string, other: string, letters: Uint16Array) 
   return { knownIds, otherIds, distinct };
 }
 
-/** Four numbers for each word of the last text: its two hashes, and where it ends among the letters and in the text. */
+/** Four numbers for each word of the last text: its two hashes, its length, and where it ends in the text. */
 let found = new Int32Array(0);
 
-/** Moves the letters to the front of `codes`, and counts the words. */
+/** Fills `found`, and counts the words. */
 function findWords(codes: Uint16Array, size: number, letters: Uint16Array): number {
   if (2 * size + 8 > found.length) found = new Int32Array(3 * size + 1024);
   const words = found;
   let to = 0;
-  for (let at = 0, end = 0; at <= size; at++) {
-    const start = end;
+  for (let at = 0; at <= size; at++) {
     let hash = 0;
     let check = 0;
+    let length = 0;
     for (let letter = letters[codes[at]]; letter !== 0; letter = letters[codes[++at]]) {
       if (letter === 1) continue;
-      codes[end++] = letter;
+      length = (length + 1) | 0;
       hash = Math.imul(hash ^ letter, 0x9e3779b1);
-      hash ^= hash >>> 15;
-      check = Math.imul((check + letter) | 0, 0x85ebca6b);
-      check ^= check >>> 13;
+      check = Math.imul((((check << 13) | (check >>> 19)) + letter) | 0, 0x85ebca6b);
     }
-    if (end === start) continue;
-    words[to++] = hash;
-    words[to++] = check;
-    words[to++] = end;
+    if (length === 0) continue;
+    words[to++] = hash ^ (hash >>> 15);
+    words[to++] = check ^ (check >>> 13);
+    words[to++] = length;
     words[to++] = at;
   }
   return to / 4;
+}
+
+/** Gives the last text's words their ids, from `first` up to one that the slots lack, whose place it returns. */
+function lookUp(slots: Int32Array, ids: number[], first: number): number {
+  const words = found;
+  for (let word = first; word < ids.length; word++) {
+    const slot = findSlot(slots, words[4 * word], words[4 * word + 1], words[4 * word + 2]);
+    if (slots[slot + 2] === 0) return word;
+    ids[word] = slots[slot + 3];
+  }
+  return ids.length;
+}
+
+/** The letters of one of the last text's words. */
+function spell(word: number, codes: Uint16Array, letters: Uint16Array): string {
+  let spelt = "";
+  for (let at = word > 0 ? found[4 * word - 1] : 0; at < found[4 * word + 3]; at++)
+    if (letters[codes[at]] > isDropped) spelt += String.fromCharCode(letters[codes[at]]);
+  return spelt;
 }
 
 /** The word's slot, or the free one where it belongs. */

@@ -13,7 +13,8 @@ import { sketchPassages } from "../../../text/excerpts.ts";
 import { minhash } from "../../../text/minhash.ts";
 
 function takeFingerprint({ id, date, split, source, target }: Pick<Pair, (typeof columns)[number]>): Fingerprint {
-  const content = hash("sha256", `${source}\0${target}`, "base64url").slice(0, 16);
+  // Buffer encodes a text several times as fast as `hash` would.
+  const content = hash("sha256", Buffer.from(`${source}\0${target}`), "base64url").slice(0, 16);
   return { id, date, split, content, signature: minhash(source), passages: sketchPassages(source) };
 }
 const columns = ["id", "date", "split", "source", "target"] as const;
