@@ -82,8 +82,8 @@ export function measurePair(source: string, target: string, language: Language):
     for (let start = 0; start + n <= summary.length; start++) {
       let gram = 0;
       for (let at = start; at < start + n; at++) gram = gram * distinct + summary[at] - 1;
-      if (copied[start] < n && !all.has(gram)) novel++;
-      all.add(gram);
+      const known = all.size;
+      if (all.add(gram).size > known && copied[start] < n) novel++;
     }
     return all.size > 0 ? novel / all.size : null;
   };

@@ -23,10 +23,12 @@ function hashWord(word: number, shift: number): number {
 
 /** This and `putCopy` give the output's new end. */
 function putLiteral(end: number, start: number, length: number): number {
-  if (length <= 16) {
+  if (length <= 8) {
     output[end] = (length - 1) << 2;
-    for (let at = 0; at < 16; at += 4) outputWords.setInt32(end + 1 + at, inputWords.getInt32(start + at, true), true);
-    return end + 1 + length;
+    outputWords.setInt32(end + 1, inputWords.getInt32(start, true), true);
+    outputWords.setInt32(end + 5, inputWords.getInt32(start + 4, true), true);
+    // An empty literal takes no room. A branch for it would often be mispredicted.
+    return end + length + ((0 - length) >>> 31);
   }
   const head = length <= 60 ? 1 : length < 256 ? 2 : 3;
   output[end] = (head === 1 ? length - 1 : 58 + head) << 2;
@@ -78,7 +80,7 @@ function compressBlock(size: number): number {
       at += misses++ >> 5 || 1;
       continue;
     }
-    if (at > written) end = putLiteral(end, written, at - written);
+    end = putLiteral(end, written, at - written);
     const length = measureMatch(earlier, at, size);
     end = putCopy(end, at - earlier, length);
     at += length;
@@ -87,7 +89,7 @@ function compressBlock(size: number): number {
     places[hashWord(inputWords.getInt32(at - 1, true), shift)] = at - 1;
     misses = 31;
   }
-  return written < size ? putLiteral(end, written, size - written) : end;
+  return putLiteral(end, written, size - written);
 }
 
 /** The compressed bytes, in pieces. */

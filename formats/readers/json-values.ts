@@ -76,7 +76,8 @@ export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGener
 export function parseJson(file: DataFile, { text, line }: JsonValue): unknown {
   try {
     const json = text.includes("NaN") ? text.replace(stringOrNaN, (token) => (token === "NaN" ? "null" : token)) : text;
-    return /[:,[]\s*-?\d{16}/.test(json) ? JSON.parse(json, keepDigits) : JSON.parse(json);
+    const value = JSON.parse(json);
+    return isRounded(value) ? JSON.parse(json, keepDigits) : value;
   } catch (error) {
     const [, cause, position = 0] =
       /^(.*?)(?: in JSON at position (\d+).*|, .* is not valid JSON)?$/s.exec((error as Error).message) ?? [];
@@ -85,6 +86,11 @@ export function parseJson(file: DataFile, { text, line }: JsonValue): unknown {
   }
 }
 
+const isRounded = (value: unknown): boolean =>
+  typeof value === "object" && value !== null ? Object.values(value).some(isRounded) : isLongInteger(value);
+
+const isLongInteger = (value: unknown): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
+
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
-  return Number.isInteger(value) && !Number.isSafeInteger(value) ? context?.source : value;
+  return isLongInteger(value) && /^-?\d{16}/.test(context?.source ?? "") ? context?.source : value;
 }
