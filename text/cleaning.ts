@@ -59,35 +59,32 @@ export function cleanText(text: string): string {
   }
 }
 
-const [plain, space, other] = [0, 1, 2];
-const kinds = new Uint8Array(1 << 16)
-  .fill(other)
-  .fill(plain, 0x21, 0x7f)
-  .fill(plain, 0xa1, 0x250)
-  .fill(plain, 0x2010, 0x2028);
-[kinds[0x0a], kinds[0x20], kinds[0xad], kinds[0x20ac]] = [space, space, other, plain];
+/** What `survey` finds: two spaces together, a no-break space, and what is no Latin letter, sign or space. */
+const [spaces, noBreak, foreign] = [1, 2, 4];
+const kinds = new Uint8Array(1 << 16).fill(foreign).fill(0, 0x21, 0x7f).fill(0, 0xa1, 0x250).fill(0, 0x2010, 0x2028);
+[kinds[0x0a], kinds[0x20], kinds[0xa0], kinds[0xad], kinds[0x20ac]] = [spaces, spaces, spaces | noBreak, foreign, 0];
 
-/** Latin letters and signs between single spaces need nothing but trimming. A regular expression takes twice as long. */
-function mayBeUntidy(text: string): boolean {
+function survey(text: string): number {
   const codes = copyCodes(text);
-  let faults = 0;
+  let found = 0;
   for (let at = 0, last = 0, size = text.length; at < size; at++) {
     const kind = kinds[codes[at]];
-    faults |= kind & (last | other);
+    found |= kind & (last | ~spaces);
     last = kind;
   }
-  return faults !== 0;
+  return found;
 }
 
+const tidySpace = (text: string): string =>
+  text.replace(untidySpace, (run) => (lineBreak.test(run) ? "\n" : " ")).trim();
+
+/** Most texts need little of this, which one look at them shows. */
 function normalizeCharacters(text: string): string {
-  const spaced = text.replaceAll("\xa0", " ");
-  if (!mayBeUntidy(spaced)) return spaced.trim();
-  return stripEscapes(text)
-    .replace(invisible, "")
-    .replace(strayJoiners, "")
-    .replace(untidySpace, (run) => (lineBreak.test(run) ? "\n" : " "))
-    .trim()
-    .normalize("NFC");
+  const found = survey(text);
+  if (found === 0) return text.trim();
+  if (found === noBreak) return text.replaceAll("\xa0", " ").trim();
+  if (found < foreign) return tidySpace(text);
+  return tidySpace(stripEscapes(text).replace(invisible, "").replace(strayJoiners, "")).normalize("NFC");
 }
 
 function stripMarkup(text: string): string {

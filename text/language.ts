@@ -45,13 +45,17 @@ export function detectLanguage(text: string): Language {
     opening = opening.toLowerCase();
     if (isNonLatin(opening)) return "und";
   }
-  const [codes, votes] = [copyCodes(opening), [0, 0, 0, 0]];
-  for (let at = 0, node = root; at <= opening.length; at++) {
+  const codes = copyCodes(opening);
+  // Ten bits for each language's votes.
+  let tally = 0;
+  for (let at = 0, node = root, size = opening.length; at <= size; at++) {
     const letter = letterOf[codes[at]];
-    node = tree[node + letter];
-    if (letter !== 0) continue;
-    votes[node]++;
-    node = root;
+    const next = tree[node + letter];
+    // All ones at a word's end, or 0. A branch would be mispredicted there.
+    const isEnd = (letter - 1) >> 31;
+    tally += ((1 << (10 * next)) >> 10) & isEnd;
+    node = (next & ~isEnd) | (root & isEnd);
   }
+  const votes = [0, tally & 1023, (tally >> 10) & 1023, tally >> 20];
   return languages[votes.indexOf(Math.max(...votes.slice(1)), 1) - 1];
 }

@@ -12,9 +12,18 @@ import { Fingerprint, Pair } from "../../../schemas/pair.ts";
 import { sketchPassages } from "../../../text/excerpts.ts";
 import { minhash } from "../../../text/minhash.ts";
 
+let scratch = Buffer.alloc(0);
+
+/** Given a string, `hash` would take longer to encode it than to hash it. */
+function hashContent(source: string, target: string): string {
+  const most = 3 * (source.length + target.length) + 1;
+  if (most > scratch.length) scratch = Buffer.alloc(most);
+  const middle = scratch.writeUInt8(0, scratch.write(source));
+  return hash("sha256", scratch.subarray(0, middle + scratch.write(target, middle)), "base64url").slice(0, 16);
+}
+
 function takeFingerprint({ id, date, split, source, target }: Pick<Pair, (typeof columns)[number]>): Fingerprint {
-  // Buffer encodes a text several times as fast as `hash` would.
-  const content = hash("sha256", Buffer.from(`${source}\0${target}`), "base64url").slice(0, 16);
+  const content = hashContent(source, target);
   return { id, date, split, content, signature: minhash(source), passages: sketchPassages(source) };
 }
 const columns = ["id", "date", "split", "source", "target"] as const;
