@@ -204,8 +204,9 @@ export const run = (op: string, inputs: readonly Input[], attributes?: Attribute
 
 export const cast = (x: Tensor, dtype: number): Tensor => (x.dtype === dtype ? x : run("Cast", [x], { DstT: dtype }));
 
-/** bfloat16 as float32, and any other type as it is. */
-export const widen = (x: Tensor): Tensor => (x.dtype === DType.bfloat16 ? cast(x, DType.float32) : x);
+/** bfloat16 and float16 as float32, and any other type as it is. */
+export const widen = (x: Tensor): Tensor =>
+  x.dtype === DType.bfloat16 || x.dtype === DType.float16 ? cast(x, DType.float32) : x;
 
 /** Where one operand is float32, or a number, so is the result. */
 function combine(op: string, ...operands: Input[]): Tensor {

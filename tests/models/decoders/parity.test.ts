@@ -46,11 +46,11 @@ const FAMILIES = {
   llama: {
     config: {
       ...{ rope_theta: 5e4, rope_scaling: bands, tie_word_embeddings: true, attention_bias: true, mlp_bias: true },
-      // Generation pads a layer of this width.
+      // Generation cuts a layer of this width into panels.
       intermediate_size: 256,
     },
   },
-  mistral: { config: { sliding_window: 9 } },
+  mistral: { config: { sliding_window: 9 }, dtype: "float16" },
   qwen2: {
     config: { use_sliding_window: true, sliding_window: 20, max_window_layers: 2 },
     generation: { repetition_penalty: 1.3, do_sample: true },
