@@ -137,13 +137,14 @@ function removeTemplate(texts: readonly string[]): readonly string[] {
   return head + tail < block ? texts : texts.map((text) => text.slice(head, Math.max(head, text.length - tail)));
 }
 
+const cutOpening = (text: string): string => text.slice(0, tellingLetters);
+const cutEnding = (text: string): string => text.slice(-tellingLetters);
+
 /** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
 function matchEnds(copies: readonly string[], originals: readonly string[]): Map<string, string> {
   const ends = [...new Set(originals)]
     .filter(({ length }) => length >= tellingLetters)
-    .flatMap((text) =>
-      [...new Set([text.slice(0, tellingLetters), text.slice(-tellingLetters)])].map((end) => ({ end, text })),
-    );
+    .flatMap((text) => [...new Set([cutOpening(text), cutEnding(text)])].map((end) => ({ end, text })));
   const byEnd = Map.groupBy(ends, ({ end }) => end);
   const openings = new Set(byEnd.keys().map((end) => hashBlocks(end)[0]));
   const links = [...new Set(copies)].flatMap((copy) => {
@@ -157,12 +158,11 @@ function matchEnds(copies: readonly string[], originals: readonly string[]): Map
   const keepSingles = (all: typeof links, side: number): typeof links =>
     [...Map.groupBy(all, (link) => link[side]).values()].filter(({ length }) => length === 1).flat();
   const singles = keepSingles(keepSingles(links, 1), 0);
-  // Articles are cut alike, so a prompt that holds far less of its own than the others do has only a byline or a footer of it.
-  const shared = singles.map(
-    ([copy, original]) => measureShare(copy, original) * Math.min(copy.length, original.length),
+  // Prompts keep the same end of their articles. One that has only the other end of an original has its footer or byline.
+  const [opened, closed] = [cutOpening, cutEnding].map((cut) =>
+    singles.filter(([copy, original]) => copy.includes(cut(original))),
   );
-  const usual = shared.toSorted((a, b) => a - b)[shared.length >> 1];
-  return new Map(singles.filter(([, original], at) => 2 * shared[at] >= Math.min(usual, original.length)));
+  return new Map(opened.length >= closed.length ? opened : closed);
 }
 
 /** The original of each of the folded copies, where it has one. */

@@ -59,7 +59,22 @@ export function pairRows(sides: Sides, { by, byFlag }: PairingOptions): Pairing 
   if (best) checkOtherKeys(best, singles, copies, sides, choose);
   const mayBeScored = best !== undefined || sides[0].rows.length === sides[1].rows.length;
   if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
+  if (by === undefined && mayBeScored && !best?.key.identifies)
+    checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
   return best ?? byPosition;
+}
+
+/** A column that pairs too few rows to be a key may still show that their order or their numbers are wrong. */
+function checkOrder(keys: readonly TextKey[], pairing: Pairing, sides: Sides, byFlag: string): void {
+  for (const key of keys) {
+    const attempt = tryKey(key, sides);
+    const conflicts = listConflicts(pairing, attempt);
+    if (2 * conflicts.length <= attempt.paired) continue;
+    const [ours, theirs] = [sides[0].rows[attempt.partners[conflicts[0]] as number], sides[1].rows[conflicts[0]]];
+    const cause = `${describeKey(key, 0, ours)} is that of another row (${theirs.file.name}, ${theirs.place}), and no column pairs all rows`;
+    const remedy = `Give both files an id, or if the rows do correspond add ${byFlag}${pairing.key?.columns[1][0] || "position"}.`;
+    throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
+  }
 }
 
 function checkOtherKeys(

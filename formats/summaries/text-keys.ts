@@ -62,10 +62,14 @@ function relateTexts(copy: Prose, original: Prose): { key: TextKey; matched: num
 }
 
 /**
- * `copies` has a key for each column of the predictions' table that mostly repeats one of the references'. `articles`
- * has those of the columns that both tables name as the article, whether or not they agree. `skipped` need no key.
+ * `copies` has a key for each column of the predictions' table that mostly repeats one of the references', and `partial`
+ * for each that does so in a twentieth of the rows. `articles` has those of the columns that both tables name as the
+ * article, whether or not they agree. `skipped` need no key.
  */
-export function listTextKeys(sides: Sides, skipped: readonly string[]): { copies: TextKey[]; articles: TextKey[] } {
+export function listTextKeys(
+  sides: Sides,
+  skipped: readonly string[],
+): Record<"copies" | "partial" | "articles", TextKey[]> {
   const ours = readProse(sides[0], [...sides[0].scored, ...skipped]);
   const theirs = ours.length > 0 ? readProse(sides[1], []) : [];
   const fewest = Math.min(...sides.map(({ rows }) => rows.length));
@@ -77,6 +81,9 @@ export function listTextKeys(sides: Sides, skipped: readonly string[]): { copies
   );
   return {
     copies: related.flatMap(([best]) => (best && 2 * best.matched >= fewest ? best.key : [])),
+    partial: related.flatMap(([best]) =>
+      best && 2 * best.matched < fewest && best.matched >= Math.max(2, fewest / 20) ? best.key : [],
+    ),
     articles: related.flat().flatMap(({ key, areArticles }) => (areArticles ? key : [])),
   };
 }

@@ -164,15 +164,25 @@ test("a list is joined if it holds sentences, and refused if it may hold several
     assert.equal((await read(predictions, listing(name, sentences))).summaries[0].references.length, count);
 });
 
-test("a prompt whose article is absent does not take a reference that has only its footer", () => {
+test("articles that are cut unequally are found in their prompts, but a footer alone is no copy", () => {
   const footer = foldText("Iscriviti alla nostra newsletter per ricevere ogni mattina le notizie del giorno.");
   const random = createRandom(1);
   const write = (length) => Array.from({ length }, () => String.fromCharCode(97 + 26 * random())).join("");
   const articles = Array.from({ length: 6 }, () => write(1500));
-  const prompts = [...articles.slice(0, 5).map((text) => text.slice(0, 400)), write(400) + footer];
+  const prompts = [...articles.slice(0, 5).map((text, at) => text.slice(0, 50 + 300 * at)), write(400) + footer];
   const found = findOriginals(
     prompts.map((text) => write(900) + text + write(50)),
     [...articles.slice(0, 5), articles[5] + footer],
   );
   assert.deepEqual(found, [...articles.slice(0, 5), undefined]);
+});
+
+test("a few prompts that hold their articles rule out a wrong order, and leave a right one", async () => {
+  const references = [...rows, ...[4, 5, 6].map((id) => ({ id, text: `Articolo ${id}`, summary: `Riassunto ${id}` }))];
+  const withPrompts = (from) =>
+    predict(from, ({ id, text }) => ({ prompt: id < 3 ? `Riassumi: ${text}` : "Riassumi:" }));
+  assert.deepEqual(await pair(withPrompts(references), references), [...right, "p4", "p5", "p6"]);
+  const shuffled = withPrompts(references.toReversed());
+  await assert.rejects(pair(shuffled, references), /line 7: .* is that of another row \(r.jsonl, line 1\).*position/);
+  assert.equal((await pair(shuffled, references, { pairBy: "position" }))[0], "p6");
 });
