@@ -1,4 +1,4 @@
-/** Reads users' Arrow: the file or the stream format, compressed or not. */
+/** Reads Arrow from any writer: the file or the stream format, compressed or not. */
 
 import { isAscii } from "node:buffer";
 import { createReadStream } from "node:fs";
@@ -8,7 +8,7 @@ import type * as Arrow from "apache-arrow";
 // @ts-expect-error lz4js ships no types.
 import lz4 from "lz4js";
 import type { Row } from "../../schemas/columns.ts";
-import { type ColumnChoice, formatInZone } from "../encoder.ts";
+import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
 
 type Library = typeof Arrow;
 
@@ -27,11 +27,12 @@ export async function* readArrow(path: string, choose: ColumnChoice): AsyncGener
     const { schema } = await reader.open();
     if (!schema) throw new Error("it has no Arrow schema");
     const names = choose(schema.fields.map((field) => field.name));
+    const typed: string[] = JSON.parse(schema.metadata.get(typedArraysKey) ?? "[]");
     for await (const batch of reader) {
       if (batch.numRows === 0) continue;
       const rows = Array.from({ length: batch.numRows }, (): Record<string, unknown> => ({}));
       for (const name of names) {
-        const read = createCellReader(arrow, batch.getChild(name) as Arrow.Vector);
+        const read = createCellReader(arrow, batch.getChild(name) as Arrow.Vector, typed.includes(name));
         for (let row = 0; row < rows.length; row++) rows[row][name] = read(row);
       }
       yield rows;
@@ -41,14 +42,15 @@ export async function* readArrow(path: string, choose: ColumnChoice): AsyncGener
   }
 }
 
-function createCellReader(arrow: Library, vector: Arrow.Vector): (row: number) => unknown {
+function createCellReader(arrow: Library, vector: Arrow.Vector, typed = false): (row: number) => unknown {
   const { type } = vector;
-  const { values, valueOffsets } = vector.data[0];
+  const { values, valueOffsets, children } = vector.data[0];
   const readBetween =
     (read: (start: number, end: number) => unknown) =>
     (row: number): unknown =>
       vector.isValid(row) ? read(Number(valueOffsets[row]), Number(valueOffsets[row + 1])) : null;
 
+  if (typed) return readBetween((start, end) => children[0].values.subarray(start, end));
   if (arrow.DataType.isUtf8(type) && isAscii(values)) {
     const bytes = Buffer.from(values.buffer, values.byteOffset, values.length);
     return readBetween((start, end) => bytes.toString("latin1", start, end));

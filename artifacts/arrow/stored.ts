@@ -40,7 +40,7 @@ function decodeCells({ DataType }: typeof Arrow, whole: Part, bytes: ArrayBuffer
         cells[row] = Array.isArray(all) ? all.slice(ends[row], ends[row + 1]) : all.subarray(ends[row], ends[row + 1]);
     } else if (ends) {
       const texts = view(part, 2);
-      // Cutting one string is quicker than decoding many, and a short piece of it is a copy.
+      // Cutting one string is quicker than decoding many short ones.
       const joined = texts.length < 12 * length && isAscii(texts) ? texts.toString("latin1") : undefined;
       for (let row = 0; row < length; row++)
         cells[row] = joined?.slice(ends[row], ends[row + 1]) ?? texts.toString("utf8", ends[row], ends[row + 1]);

@@ -3,7 +3,8 @@ import { readFile, stat } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
 import * as Predicate from "effect/Predicate";
 import { looseKey } from "../../../artifacts/archive/ledger.ts";
-import { readTableFile } from "../../../artifacts/tables.ts";
+import { readArrow } from "../../../artifacts/arrow/reader.ts";
+import { readParquet } from "../../../artifacts/parquet/reader.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { Quotable } from "../../../text/quotation.ts";
 import type { Aliases } from "./aliases.ts";
@@ -73,7 +74,9 @@ export class Traces {
 
   async isInFile(path: string, aliases?: Aliases): Promise<boolean> {
     if (/\.(parquet|arrow)$/.test(path)) {
-      for await (const rows of readTableFile(path)) if (rows.some((row) => this.isInRow(row, aliases))) return true;
+      // A user's stage may have written it with any library.
+      const batches = (path.endsWith(".arrow") ? readArrow : readParquet)(path, (names) => names);
+      for await (const rows of batches) if (rows.some((row) => this.isInRow(row, aliases))) return true;
       return false;
     }
     if (path.endsWith(".safetensors") || (await stat(path)).size > mostTextBytes) return false;
