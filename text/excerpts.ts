@@ -71,12 +71,10 @@ export class StoryCounter {
     // An excerpt is sampled more densely than its article, so only what both would hold can show that it is new.
     const comparable = countUpTo(sketch, alwaysSampled);
     let [unseen, once] = [0, 0];
-    // With no branch, the processor waits for all of these distant cells at once.
-    for (let at = 0; at < sketch.length; at++) {
+    for (let at = 0; at < comparable; at++) {
       const count = stories[sketch[at] & mask];
-      const counts = (at - comparable) >>> 31;
-      unseen += ((count - 1) >>> 31) & counts;
-      once += (((count ^ 1) - 1) >>> 31) & counts;
+      if (count === 0) unseen++;
+      else if (count === 1) once++;
     }
     if (unseen <= leastNovelty * comparable) return;
     // A story that keeps growing holds, beside its opening, what only its last versions had. That adds no story.

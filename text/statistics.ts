@@ -54,62 +54,39 @@ export class WordSet extends Vocabulary {
   }
 }
 
-/** A text's words, each word's first place in it, and each place's next with the same word. The chains end at -1. */
-interface Chains {
-  readonly ids: readonly number[];
-  readonly firsts: readonly number[];
-  readonly nexts: readonly number[];
-}
-
-function chainWords(ids: readonly number[], distinct: number): Chains {
-  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(ids.length)];
-  for (let at = ids.length - 1; at >= 0; at--) {
-    nexts[at] = firsts[ids[at]];
-    firsts[ids[at]] = at;
-  }
-  return { ids, firsts, nexts };
-}
-
-function measureRun(summary: readonly number[], start: number, other: readonly number[], place: number, limit: number) {
-  const most = Math.min(limit, summary.length - start, other.length - place);
-  let run = 0;
-  while (run < most && summary[start + run] === other[place + run]) run++;
-  return run;
-}
-
-/** How many of the summary's words from `start` on, up to three, also stand at a place before `end` in the other text. */
-function findLongestGram(
-  summary: readonly number[],
-  start: number,
-  { ids, firsts, nexts }: Chains,
-  end: number,
-): number {
-  let longest = 0;
-  for (let place = firsts[summary[start]]; place >= 0 && place < end && longest < 3; place = nexts[place])
-    longest = Math.max(longest, measureRun(summary, start, ids, place, 3));
-  return longest;
-}
-
 export function measurePair(source: string, target: string, language: Language): PairMeasures {
   const { prepare } = wordRules;
   const { knownIds: summary, otherIds: article, distinct } = numberWords(prepare(target), prepare(source), wordLetters);
-  const [inArticle, inSummary] = [chainWords(article, distinct), chainWords(summary, distinct)];
-  const { firsts, nexts } = inArticle;
-
-  // For each of the summary's n-grams: whether it is the first of its kind, and if so whether the article lacks it.
-  const [all, novel] = [
-    [0, 0, 0, 0],
-    [0, 0, 0, 0],
-  ];
-  for (let start = 0; start < summary.length; start++) {
-    const repeated = findLongestGram(summary, start, inSummary, start);
-    const copied = findLongestGram(summary, start, inArticle, article.length);
-    for (let n = repeated + 1; n <= 3 && start + n <= summary.length; n++) {
-      all[n]++;
-      if (copied < n) novel[n]++;
-    }
+  // Each word's first place in the article, and each place's next with the same word. The chains end at -1.
+  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(article.length)];
+  for (let at = article.length - 1; at >= 0; at--) {
+    nexts[at] = firsts[article[at]];
+    firsts[article[at]] = at;
   }
-  const shareNovel = (n: number): number | null => (all[n] > 0 ? novel[n] / all[n] : null);
+
+  const measureRun = (start: number, place: number, limit: number): number => {
+    let run = 0;
+    while (run < limit && start + run < summary.length && summary[start + run] === article[place + run]) run++;
+    return run;
+  };
+
+  const copied = summary.map((id, start) => {
+    let longest = 0;
+    for (let place = firsts[id]; place >= 0 && longest < 3; place = nexts[place])
+      longest = Math.max(longest, measureRun(start, place, 3));
+    return longest;
+  });
+  const shareNovel = (n: number): number | null => {
+    const all = new Set<number>();
+    let novel = 0;
+    for (let start = 0; start + n <= summary.length; start++) {
+      let gram = 0;
+      for (let at = start; at < start + n; at++) gram = gram * distinct + summary[at] - 1;
+      const known = all.size;
+      if (all.add(gram).size > known && copied[start] < n) novel++;
+    }
+    return all.size > 0 ? novel / all.size : null;
+  };
 
   let covered = 0;
   let squares = 0;
@@ -119,7 +96,7 @@ export function measurePair(source: string, target: string, language: Language):
     for (let place = firsts[summary[start]]; place >= 0; place = nexts[place]) {
       // Grusky et al.'s scan resumes after each match, so it misses one that starts inside another.
       if (place < resume) continue;
-      const run = measureRun(summary, start, article, place, summary.length);
+      const run = measureRun(start, place, summary.length);
       longest = Math.max(longest, run);
       resume = place + run;
     }
