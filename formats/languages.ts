@@ -5,8 +5,8 @@ import type { FileRecord } from "./cells.ts";
 
 const isLanguage = Schema.is(Language);
 
-/** What language detectors and pandas write where they do not know, though some are also codes. */
-const unknown = new Set(["", "un", "und", "unk", "unknown", "nan", "na", "xx", "xxx", "mul", "mis", "zxx"]);
+/** What language detectors, pandas and people write where they do not know, though some are also codes. */
+const unknown = new Set(" un und unk unknown nan na nd nil nul tba tbc tbd xx xxx mul mis zxx".split(" "));
 
 let codesByName: Map<string, string> | undefined;
 

@@ -51,7 +51,7 @@ test("an empty side is rejected with its place, which names a file only among se
 });
 
 test("a row's language is the setting, else the code or name in its column, else detected", async () => {
-  const rows = ["fr", " DE ", "pt-BR", "French", "italiano", "ita_Latn", "deu", "lmo", "und", "unk", null].map(
+  const rows = ["fr", " DE ", "pt-BR", "French", "italiano", "ita_Latn", "deu", "lmo", "und", "unk", "TBD", null].map(
     (language, id) => ({
       id,
       source: "El tren y la ciudad son de los que viven en ella.",
@@ -60,8 +60,8 @@ test("a row's language is the setting, else the code or name in its column, else
     }),
   );
   const file = save("a.jsonl", toLines(rows));
-  assert.deepEqual(pick((await ingest(file)).pairs, "language"), "fr de pt fr it it de lmo es es es".split(" "));
-  assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(11).fill("it"));
+  assert.deepEqual(pick((await ingest(file)).pairs, "language"), "fr de pt fr it it de lmo es es es es".split(" "));
+  assert.deepEqual(pick((await ingest(file, { language: "it" })).pairs, "language"), Array(12).fill("it"));
 });
 
 test("settings name other columns, and a split column is a published split", async () => {
