@@ -93,7 +93,9 @@ export const compareRuns = Effect.fnUntraced(function* (
       const [from, to] = [was, is].map(({ outputs }) => outputs[output]?.rows);
       // Leaks are no data of their own, and only their number is news.
       if (changed.includes(output) && (output !== "leaks" || from !== to))
-        data.push(`${name} ${output}: ${from} → ${to} rows${from === to ? ", but other ones" : ""}`);
+        data.push(
+          `${name} ${output}: ${from} → ${to} rows${from === to ? ", but other ones or in another order" : ""}`,
+        );
     }
   }
 
