@@ -1,4 +1,5 @@
 /** What a table's names and cells mean, in any format. */
+import { isObjectKeyword } from "effect/Predicate";
 import { refuse, unifyLineBreaks } from "./decoding.ts";
 import type { DataFile } from "./files.ts";
 
@@ -54,4 +55,10 @@ export function toText(file: DataFile, place: string, column: string, value: unk
     toText(file, place, column, item).replaceAll("\n", Array.isArray(item) ? " " : "\n"),
   );
   return lines.filter(Boolean).join("\n");
+}
+
+/** Every string in a row, an answer or any other JSON. */
+export function listStrings(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return isObjectKeyword(value) && !ArrayBuffer.isView(value) ? Object.values(value).flatMap(listStrings) : [];
 }

@@ -1,5 +1,7 @@
 /** Keys made of an article or a reference that the predictions' table repeats, however it was changed on the way. */
+
 import { cleanText } from "../../text/cleaning.ts";
+import { listStrings } from "../cells.ts";
 import { isKeyName, usualNames } from "../columns.ts";
 import type { TableRow } from "../texts.ts";
 import { findOriginals, foldText, measureShare } from "./copies.ts";
@@ -16,20 +18,18 @@ interface Prose {
   readonly texts: readonly string[];
 }
 
-/** A dataset's texts are cleaned, and the user's copy of them is not. */
+/** A dataset's texts are cleaned, and the user's copy of them is not. It may lie in a chat's messages. */
 const readFolded = ({ values }: TableRow, name: string): string =>
-  foldText(
-    cleanText(
-      [values[name]]
-        .flat(2)
-        .filter((item) => typeof item === "string")
-        .join(" "),
-    ),
-  );
+  foldText(cleanText(listStrings(values[name]).join(" ")));
 
 /** Labels and names are too short to tell a copy from a coincidence. */
 function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[] {
-  const isLong = (name: string): boolean => rows.slice(0, 100).some((row) => readFolded(row, name).length >= 30);
+  const isLong = (name: string): boolean =>
+    rows
+      .values()
+      .filter(({ values }) => values[name])
+      .take(100)
+      .some((row) => readFolded(row, name).length >= 30);
   return columns
     .filter((name) => !skipped.includes(name) && !isKeyName(name) && isLong(name))
     .map((name) => {

@@ -186,3 +186,21 @@ test("a few prompts that hold their articles rule out a wrong order, and leave a
   await assert.rejects(pair(shuffled, references), /line 7: .* is that of another row \(r.jsonl, line 1\).*position/);
   assert.equal((await pair(shuffled, references, { pairBy: "position" }))[0], "p6");
 });
+
+test("a copy or an id inside a chat's messages or another object pairs the rows", async () => {
+  const nestings = [
+    ({ text }) => ({ prompt: [{ role: "user", content: `Riassumi: ${text}` }] }),
+    ({ text, id }) => ({
+      messages: [
+        { role: "system", content: instruction },
+        { role: "user", content: [{ type: "text", text }] },
+        { role: "assistant", content: `p${id}` },
+      ],
+    }),
+    ({ text, summary }) => ({ doc: { source: text, target: summary } }),
+    ({ id }) => ({ meta: { ID: id, seed: 1 } }),
+  ];
+  for (const nest of nestings) assert.deepEqual(await pair(predict(rows.toReversed(), nest)), right);
+  const replies = predict(rows, ({ id }) => ({ response: { id: `chatcmpl-${id}` } }));
+  assert.deepEqual(await pair(replies), right);
+});
