@@ -32,7 +32,7 @@ export const forgetCommand = Command.make(
     for (const copy of copies)
       console.log(`${printable(copy)} has much the same text. Forget it too, if it is the same article.`);
     if (isInUsersFile)
-      console.log("One of your own data files holds it too. Remove it there, or the next run stores it again.");
+      console.log("One of your own data files holds it too. Later runs leave it out, but the file is not changed.");
     const hasModels = articles.some(({ models }) => models.length > 0);
     console.error(
       `Run the pipeline again for datasets without it.${hasModels ? " The models above stay until `pipeline gc --last 1 --delete` after that." : ""}`,

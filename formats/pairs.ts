@@ -15,6 +15,7 @@ import { limits } from "./limits.ts";
 import { cutFile } from "./pieces.ts";
 import { hasMlsumColumns } from "./readers/mlsum.ts";
 import { readRecords } from "./records.ts";
+import { type Marks, readMarks, refuseSplit, type SplitSurvey, splitColumns, startSurvey } from "./split-columns.ts";
 
 type PairField = Exclude<Field, "prediction">;
 type Columns = { readonly [field in PairField]?: string };
@@ -34,8 +35,12 @@ export type PairSettings = {
   readonly namesFiles?: boolean;
 };
 
+/** One of its marks becomes its split, once the whole file has shown which. */
+export type MarkedPair = Pair & { marks?: Marks };
+
 export type PairBatch = {
-  readonly rows: (Pair | Rejected)[];
+  readonly rows: (MarkedPair | Rejected)[];
+  readonly survey: SplitSurvey;
   /** How many of the pairs have a null date because theirs was unreadable or ambiguous. */
   unreadDates: number;
   /** The first of those, with its place. */
@@ -43,11 +48,6 @@ export type PairBatch = {
 };
 
 const details = ["id", "url", "title", "date", "topic", "split"] as const;
-/** Such a column is the split only if its values say so. */
-const splitColumns =
-  "set subset partition fold splits split_name data_split dataset_split set_name set_type train_test dataset type".split(
-    " ",
-  );
 
 /** How the settings that messages suggest begin. */
 export const settingsFlag = (dataset = "NAME"): string => `--set datasets.${dataset}`;
@@ -74,9 +74,7 @@ async function* readColumns(file: DataFile, settings: PairSettings, { piece, col
   const nameFlag = (field: Field): string => `${settingsFlag(settings.name)}.columns.${field}=`;
   for await (const records of readRecords({ ...file, piece }, listOptions(settings))) {
     const layout: Layout = { file, found: listColumns(records), nameFlag };
-    const isFirst = columns.source === undefined;
     columns = completeColumns(columns, layout, settings.columns ?? {});
-    if (isFirst) columns = { ...columns, split: columns.split ?? findSplitColumn(records, columns) };
     yield { records, layout, columns };
   }
 }
@@ -94,10 +92,16 @@ export async function* readPairs(
   settings: PairSettings,
   portion: Portion = {},
 ): AsyncGenerator<PairBatch> {
-  const addRecord = createPairReader(settings);
+  const readRecord = createPairReader(settings);
   for await (const { records, layout, columns } of readColumns(file, settings, portion)) {
-    const batch: PairBatch = { rows: [], unreadDates: 0, unreadDateExample: null };
-    for (const record of records) addRecord(batch, layout, columns, record);
+    const batch: PairBatch = { rows: [], survey: startSurvey(), unreadDates: 0, unreadDateExample: null };
+    batch.survey.hasSplitColumn = columns.split !== undefined;
+    const isFree = (name: string): boolean => layout.found.includes(name) && !Object.values(columns).includes(name);
+    const surveyed = file.split || batch.survey.hasSplitColumn ? [] : splitColumns.filter(isFree);
+    for (const record of records) {
+      const [row, marks] = [readRecord(batch, layout, columns, record), readMarks(batch.survey, surveyed, record)];
+      batch.rows.push(marks ? { ...row, marks } : row);
+    }
     yield batch;
   }
 }
@@ -106,14 +110,6 @@ export function refuseEmpty(files: readonly DataFile[]): InputError {
   const subject = files.length === 1 ? `${files[0].name} has` : "The dataset's files have";
   return new InputError({
     message: `${subject} no rows. Give a table with a header, and an article and its summary a row.`,
-  });
-}
-
-function findSplitColumn(records: readonly FileRecord[], taken: Columns): string | undefined {
-  return splitColumns.find((name) => {
-    const words = records.map(({ values }) => values[name] ?? "").filter((value) => value !== "");
-    const areSplits = words.every((word) => typeof word === "string" && parseLooseSplit(word.trim()));
-    return words.length > 0 && areSplits && !Object.values(taken).includes(name);
   });
 }
 
@@ -132,7 +128,7 @@ function completeColumns(known: Columns, layout: Layout, given: Columns): Column
 
 function createPairReader(
   settings: PairSettings,
-): (batch: PairBatch, layout: Layout, columns: Columns, record: FileRecord) => void {
+): (batch: PairBatch, layout: Layout, columns: Columns, record: FileRecord) => Pair | Rejected {
   const tidy = settings.clean ? cleanText : stripEscapes;
 
   return (batch, layout, columns, record) => {
@@ -157,10 +153,7 @@ function createPairReader(
     const id = read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20);
     const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
     const reason = !source ? "empty source" : !target ? "empty target" : short;
-    if (reason) {
-      batch.rows.push({ id, reason, detail: place, source, target });
-      return;
-    }
+    if (reason) return { id, reason, detail: place, source, target };
     const written = read("date");
     const date = written
       ? parseDate(written, settings.dateOrder ?? (hasMlsumColumns(layout.found) ? "dmy" : undefined))
@@ -169,7 +162,7 @@ function createPairReader(
       batch.unreadDates++;
       batch.unreadDateExample ??= `"${written.slice(0, 40)}" (${place})`;
     }
-    batch.rows.push({
+    return {
       id,
       source,
       target,
@@ -180,16 +173,12 @@ function createPairReader(
       topic: stripControls(read("topic")).trim() || null,
       split: file.split ?? readSplit(layout, record, read("split")),
       extractor: null,
-    });
+    };
   };
 }
 
 function readSplit({ file }: Layout, record: FileRecord, word: string): SplitName | null {
   const split = parseLooseSplit(word);
   if (split || word === "") return split;
-  throw refuse(
-    file,
-    record.place,
-    `the split is "${word.slice(0, 40)}". Write train, validation or test, or rename the column if it means something else.`,
-  );
+  throw refuseSplit(file, record.place, "the split", word);
 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import type { Turn } from "../../artifacts/exchange.ts";
 import { attempt, type Problem } from "../../schemas/errors.ts";
-import { Checkpoints } from "./services.ts";
+import { Checkpoints, type PageArchive } from "./services.ts";
 import type { Counts, Inputs, Outputs, Stage, StageContext } from "./stage.ts";
 
 /** What is known when a round starts. */
@@ -35,7 +35,7 @@ export interface Round<I extends Inputs = Inputs, O extends Outputs = Outputs, S
   readonly writes?: readonly (keyof O & string)[];
   /** It reads files from outside the store, which may change meanwhile. */
   readonly readsSources?: boolean;
-  run(context: RoundContext<I, O, Settings>): Effect.Effect<void, Problem>;
+  run(context: RoundContext<I, O, Settings>): Effect.Effect<void, Problem, PageArchive>;
 }
 
 export const once = (): number => 1;

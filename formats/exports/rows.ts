@@ -1,6 +1,6 @@
 /** The rows of an export. A forgotten article is left out, even of a table that was made before it was forgotten. */
 import * as Effect from "effect/Effect";
-import { lookUpTombstones, readTombstones } from "../../artifacts/archive/ledger.ts";
+import { readForgottenRows } from "../../artifacts/archive/ledger.ts";
 import type { Store } from "../../artifacts/store.ts";
 import type { Row } from "../../schemas/columns.ts";
 import type { Problem } from "../../schemas/errors.ts";
@@ -12,13 +12,13 @@ export interface Sieve {
 }
 
 export const openSieve = Effect.fnUntraced(function* (store: Store): Effect.fn.Return<Sieve, Problem> {
-  const tombstoneOf = lookUpTombstones(yield* readTombstones(store.path("archive")));
+  const isForgotten = yield* readForgottenRows(store.path("archive"));
   return {
     forgotten: 0,
     async *batch(rows, map = (row) => row) {
       const batch: Row[] = [];
       for await (const row of rows) {
-        if ([row.id, row.url].some((url) => typeof url === "string" && tombstoneOf(url))) this.forgotten++;
+        if (isForgotten(row)) this.forgotten++;
         else if (batch.push(map(row)) === 1000) yield batch.splice(0);
       }
       yield batch;

@@ -173,3 +173,25 @@ test("a copy without an address loses its tokens, and its models are listed: who
     assert.deepEqual(ids.sort(), name === "none" ? ["r2", "r3"] : ["r2"], name);
   }
 });
+
+test("a later run of the user's unchanged file leaves out the article and its copies, and renames no row", async () => {
+  const pair = (n) => ({
+    source: [1, 2, 3, 4].map((k) => sentence("CORPO", n, k)).join(" "),
+    target: sentence("SUNTO", n, 9),
+  });
+  const rows = [
+    ...[0, 1, 2, 3].map((n) => ({ ...pair(n), id: `r${n}`, url: `https://example.com/n${n}` })),
+    { ...pair(3), id: "copy", target: sentence("SUNTO", 30, 9) },
+    { ...pair(3), id: "bare", target: "" },
+    { ...pair(40), id: "r3", url: "https://example.com/n40" },
+  ];
+  const project = createProject({ "a.jsonl": toJsonLines(rows), "b.jsonl": toJsonLines(rows.slice(4)) });
+  await project.succeed("run datasets --data a=a.jsonl");
+  await project.succeed("forget https://example.com/n3");
+  const stages = await project.stages("run datasets --data a=a.jsonl --data b=b.jsonl");
+  assert.deepEqual(stages["ingest:a"].notes, ["Left out 3 forgotten rows."]);
+  const listIds = async (line) => (await project.rows(line)).map(({ id }) => id).sort();
+  assert.deepEqual(await listIds("ingest:a --output pairs"), ["r0", "r1", "r2", "r3#2"]);
+  assert.deepEqual(await listIds("ingest:b --output pairs"), ["r3"]);
+  assert.deepEqual(await listIds("ingest:a --output rejected"), []);
+});

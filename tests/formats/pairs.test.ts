@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect";
 import { parseDate } from "../../formats/dates.ts";
 import { findDataFiles } from "../../formats/folders.ts";
 import { dataFile, needsData } from "../support/data.ts";
-import { ingest, save, saveFolder, toLines } from "./support.ts";
+import { ingest, ingestFiles, save, saveFolder, toLines } from "./support.ts";
 
 const pick = (rows, key) => rows.map((row) => row[key]);
 
@@ -143,4 +143,24 @@ test("the reference corpora give all their rows", needsData, async () => {
   assert.deepEqual([...new Set(pick(read["mlsum-es"].pairs, "split"))], ["test", "train", "validation"]);
   const story = read["cnndm/stories"].pairs.find((pair) => pair.id.startsWith("2bd8ada1"));
   assert.deepEqual([story.source.split("\n").length, story.target.split("\n").length], [5, 2]);
+});
+
+test("a file that is read in pieces loses its forgotten rows, and keeps the others' ids", async () => {
+  const archive = saveFolder({ "forgotten.json": JSON.stringify({ "https://www.example.com/7/": [] }) });
+  const rows = Array.from({ length: 200 }, (_, n) => ({
+    id: n % 100,
+    url: `http://example.com/${n}`,
+    source: `a ${n}`,
+    target: "b",
+  }));
+  const { pairs, order } = await ingestFiles([{ name: "a.jsonl", path: save("a.jsonl", toLines(rows)), split: null }], {
+    archive,
+    pieceBytes: 2000,
+  });
+  const kept = rows.map(({ id, source }, n) => [n < 100 ? `${id}` : `${id}#2`, source]).toSpliced(7, 1);
+  assert.deepEqual(pairs.map(({ id, source }) => [id, source]).sort(), kept.toSorted());
+  assert.deepEqual(
+    order.map(({ pair }) => pair),
+    kept.map(([id]) => id),
+  );
 });

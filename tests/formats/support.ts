@@ -22,10 +22,13 @@ export const save = (name, content) => join(saveFolder({ [name]: content }), nam
 export const toLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 
 /** `pieceBytes` makes a small file one that is cut, and read by several tasks. */
-export async function ingestFiles(files, { formats = [], name = "NAME", pieceBytes = undefined, ...settings } = {}) {
+export async function ingestFiles(
+  files,
+  { formats = [], name = "NAME", pieceBytes = undefined, archive = undefined, ...settings } = {},
+) {
   const stage = { ...ingestion, ...inRounds(listReadingRounds(() => formats, pieceBytes)) };
   const inputs = { data: { dataset: name, files } };
-  const result = await runStage(stage, inputs, { clean: false, ...settings }, { shards: pieceBytes ? 3 : 1 });
+  const result = await runStage(stage, inputs, { clean: false, ...settings }, { shards: pieceBytes ? 3 : 1, archive });
   return { ...result, unreadDates: result.counts["unread dates"] };
 }
 

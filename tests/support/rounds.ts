@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
-import { Checkpoints } from "../../engine/graph/services.ts";
+import { Checkpoints, PageArchive } from "../../engine/graph/services.ts";
 import { scratchFolder } from "./folders.ts";
 
 /** The shards follow each other, so the rows' order is the same for any number of them. */
@@ -23,7 +23,12 @@ const listTables = (inputs, prefix = "") =>
         : listTables(input, `${name}/`),
   );
 
-export async function runStage(stage, inputs, settings = {}, { shards = 1, pins = undefined } = {}) {
+export async function runStage(
+  stage,
+  inputs,
+  settings = {},
+  { shards = 1, pins = undefined, archive = scratchFolder() } = {},
+) {
   const names = Object.keys(stage.outputs);
   const result = { notes: [], counts: {}, pins, shares: [], ...Object.fromEntries(names.map((name) => [name, []])) };
   const write = (name, rows) => Effect.sync(() => rows.forEach((row) => void result[name].push(row)));
@@ -38,15 +43,15 @@ export async function runStage(stage, inputs, settings = {}, { shards = 1, pins 
     progress: (share) => result.shares.push(share),
   };
   const folder = join(scratchFolder(), "checkpoints");
+  const run = (work) => Effect.runPromise(Effect.provideService(work, PageArchive, { folder: archive }));
   if (shards === 1 || !stage.rounds) {
-    await Effect.runPromise(Effect.provideService(stage.run(context), Checkpoints, { folder }));
+    await run(Effect.provideService(stage.run(context), Checkpoints, { folder }));
     return result;
   }
   for (const round of stage.rounds) {
     const known = { shards, counts: { ...result.counts } };
     const tasks = round.tasks({ ...known, settings, tables: Object.fromEntries(listTables(inputs)) });
-    for (let task = 0; task < tasks; task++)
-      await Effect.runPromise(round.run({ ...context, ...known, folder, task, tasks }));
+    for (let task = 0; task < tasks; task++) await run(round.run({ ...context, ...known, folder, task, tasks }));
   }
   return result;
 }

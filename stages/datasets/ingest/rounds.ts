@@ -2,13 +2,23 @@
 import { stat } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
+import { readForgottenRows } from "../../../artifacts/archive/ledger.ts";
 import { board, type ExchangeReader, valueExchange } from "../../../artifacts/exchange.ts";
 import { findShard } from "../../../artifacts/shards.ts";
 import { listNumbers, once, type Round, type RoundContext, takeShare } from "../../../engine/graph/rounds.ts";
+import { PageArchive } from "../../../engine/graph/services.ts";
 import type { Counts } from "../../../engine/graph/stage.ts";
 import type { Format } from "../../../formats/format.ts";
 import { countOverlaps, type Opening, type Overlaps, watchOverlap } from "../../../formats/overlap.ts";
-import { type Portion, readPairs, refuseEmpty, settingsFlag, sharePairs } from "../../../formats/pairs.ts";
+import {
+  type MarkedPair,
+  type Portion,
+  readPairs,
+  refuseEmpty,
+  settingsFlag,
+  sharePairs,
+} from "../../../formats/pairs.ts";
+import { addSurvey, chooseSplitColumn, type SplitSurvey, startSurvey } from "../../../formats/split-columns.ts";
 import { attempt, toProblem } from "../../../schemas/errors.ts";
 import type { Pair, Rejected } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
@@ -19,7 +29,9 @@ import type { ingestion, ReadSettings } from "./settings.ts";
 type Ports = typeof ingestion;
 type Settings = typeof ReadSettings.Type;
 type Context = RoundContext<Ports["inputs"], Ports["outputs"], Settings>;
-type Row = Pair | Rejected;
+/** A pair with marks has its file's index too. */
+type SpooledPair = MarkedPair & { readonly file?: number };
+type Row = SpooledPair | Rejected;
 
 const mostShards = 1024;
 
@@ -34,6 +46,8 @@ interface Tally {
   unreadDateExample: string | null;
   /** By the file's index, for the files that may overlap. */
   readonly pairsByFile: Map<number, number>;
+  /** By the file's index. */
+  readonly surveys: Map<number, SplitSurvey>;
 }
 
 const portions = board<readonly (Portion & { readonly index: number })[]>("portions");
@@ -41,7 +55,9 @@ const tallies = board<Tally>("tallies");
 /** By the shards that the rows seem to belong to as they are read. */
 const spooled = valueExchange<Row>("spool");
 // What a task has read, in order, for the task of the same number in a later round.
-const spooledIds = valueExchange<[id: string, isPair: boolean]>("spooled-ids");
+const spooledIds = valueExchange<[id: string, kind: number]>("spooled-ids");
+/** A forgotten row is not spooled, but takes its id, so that no repeat of that id is renamed. */
+const kinds = { pair: 0, rejected: 1, forgotten: 2 };
 const spooledOpenings = valueExchange<Opening>("spooled-openings");
 const [claims, openings] = [valueExchange<[id: string, row: number]>("claims"), valueExchange<Opening>("openings")];
 const [newIds, overlaps] = [rowFacts<string>("new-ids"), board<Overlaps>("overlaps")];
@@ -106,14 +122,26 @@ export function listReadingRounds<S extends Settings>(
         const [share, settings] = [takeShare(listed, context), describeReading(context)];
         const spool = spooled.write(context, context.shards);
         const [ids, seen] = [spooledIds.write(context), spooledOpenings.write(context)];
-        const tally: Tally = { rows: 0, unreadDateExample: null, pairsByFile: new Map() };
+        const tally: Tally = { rows: 0, unreadDateExample: null, pairsByFile: new Map(), surveys: new Map() };
+        // No key needs to cover these: `forget` has each result made again that held such a row.
+        const isForgotten = yield* readForgottenRows((yield* PageArchive).folder);
         for (const [at, { index, ...portion }] of share.entries()) {
           const batches = readPairs(files[index], { ...settings, namesFiles: files.length > 1 }, portion);
           yield* Stream.runForEach(Stream.fromAsyncIterable(batches, toProblem), (batch) =>
             Effect.sync(() => {
               for (const row of batch.rows) {
-                spool.put(findShard(row.id, spool.buckets), row, measureRow(row));
-                ids.put(0, [row.id, !("reason" in row)], row.id.length);
+                const kind = isForgotten(row) ? kinds.forgotten : "reason" in row ? kinds.rejected : kinds.pair;
+                ids.put(0, [row.id, kind], row.id.length);
+                if (kind === kinds.forgotten) {
+                  count("forgotten");
+                  continue;
+                }
+                if ("marks" in row) count("marked");
+                spool.put(
+                  findShard(row.id, spool.buckets),
+                  "marks" in row ? { ...row, file: index } : row,
+                  measureRow(row),
+                );
                 count("characters", measureRow(row));
                 if ("reason" in row) count("rejected");
                 else if (overlap.watches(index)) {
@@ -122,6 +150,7 @@ export function listReadingRounds<S extends Settings>(
                 }
               }
               tally.rows += batch.rows.length;
+              tally.surveys.set(index, addSurvey(tally.surveys.get(index) ?? startSurvey(), batch.survey));
               tally.unreadDateExample ??= batch.unreadDateExample;
               count("unread dates", batch.unreadDates);
               progress(at / share.length, context.tasks === 1 ? plural(tally.rows, "row") : undefined);
@@ -194,10 +223,10 @@ export function listReadingRounds<S extends Settings>(
         let number = first;
         for (const block of ids.read(0)) {
           const order: { pair: string }[] = [];
-          for (const [written, isPair] of block) {
+          for (const [written, kind] of block) {
             const id = renamed.get(number++) ?? written;
-            if (isPair) order.push({ pair: id });
-            if (!writer) continue;
+            if (kind === kinds.pair) order.push({ pair: id });
+            if (!writer || kind === kinds.forgotten) continue;
             const row = shards[findShard(written, spool.buckets)].next().value as Row;
             writer.put(findShard(id, context.shards), id === written ? row : { ...row, id }, measureRow(row));
           }
@@ -215,10 +244,15 @@ export function listReadingRounds<S extends Settings>(
         const { outputs, counts, tasks } = context;
         using spool = spooled.open(context, 0);
         using reader = (isMisplaced(context, spool) ? routed : spooled).open(context);
+        const chosen = counts.marked > 0 ? chooseSplitColumns(context) : undefined;
+        const markSplit = (pair: SpooledPair): Pair => {
+          const column = pair.file === undefined ? undefined : chosen?.get(pair.file);
+          return column === undefined ? pair : { ...pair, split: pair.marks?.[column] ?? null };
+        };
         let done = 0;
         for (const shard of takeShare(listNumbers(reader.buckets), context)) {
           for (const rows of reader.read(shard)) {
-            yield* outputs.pairs.write(rows.filter((row): row is Pair => !("reason" in row)));
+            yield* outputs.pairs.write(rows.filter((row): row is SpooledPair => !("reason" in row)).map(markSplit));
             yield* outputs.rejected.write(rows.filter((row) => "reason" in row));
             done += rows.length;
             context.progress(Math.min(1, (done * tasks) / counts.rows));
@@ -229,11 +263,22 @@ export function listReadingRounds<S extends Settings>(
   ];
 }
 
+/** By the file's index. */
+function chooseSplitColumns(context: Context): Map<number, string | undefined> {
+  const surveys = new Map<number, SplitSurvey>();
+  for (const tally of tallies.read(context))
+    for (const [file, survey] of tally.surveys)
+      surveys.set(file, addSurvey(surveys.get(file) ?? startSurvey(), survey));
+  const { files } = context.inputs.data;
+  return new Map(Array.from(surveys, ([file, survey]) => [file, chooseSplitColumn(files[file], survey)]));
+}
+
 function concludeReading(context: Context, all: readonly Tally[]): void {
   const pairsByFile = new Map<number, number>();
   for (const [file, pairs] of all.flatMap((tally) => [...tally.pairsByFile]))
     pairsByFile.set(file, (pairsByFile.get(file) ?? 0) + pairs);
   watchFiles(context).check(pairsByFile, overlaps.read(context));
+  if (context.counts.forgotten > 0) context.note(`Left out ${plural(context.counts.forgotten, "forgotten row")}.`);
   const example = all.find(({ unreadDateExample }) => unreadDateExample !== null)?.unreadDateExample;
   if (!example) return;
   const remedy = "If day and month can be confused, set the dataset's dateOrder to dmy or mdy.";

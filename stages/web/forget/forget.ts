@@ -5,13 +5,14 @@
 import { rm } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import { looseKey, readTombstones } from "../../../artifacts/archive/ledger.ts";
+import { addForgottenTexts, isAddress, looseKey, readTombstones } from "../../../artifacts/archive/ledger.ts";
 import { holdLock, isHeld } from "../../../artifacts/locks.ts";
 import type { Store } from "../../../artifacts/store.ts";
 import { collectorLock, listJournals } from "../../../engine/cache/journal.ts";
 import { keyName } from "../../../engine/cache/keys.ts";
 import { listOwn } from "../../../engine/cache/layout.ts";
 import { refuseLiveJobs } from "../../../engine/executors/slurm/pools.ts";
+import { listStrings } from "../../../formats/cells.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { attempt, type Problem } from "../../../schemas/errors.ts";
 import { Quotable } from "../../../text/quotation.ts";
@@ -20,7 +21,7 @@ import { clearUnfinished, redactMemos, redactRecords, visitAnswers } from "./lef
 import { type ExposedModel, listExposedModels } from "./models.ts";
 import { buryArticles, findLinkers, findNamesakes, removePages } from "./pages.ts";
 import { readResults, redactResults, visitRows } from "./results.ts";
-import { isAddress, listStrings, Traces } from "./traces.ts";
+import { Traces } from "./traces.ts";
 
 export interface Forgetting {
   readonly articles: readonly { readonly url: string; readonly records: number; readonly models: ExposedModel[] }[];
@@ -28,7 +29,7 @@ export interface Forgetting {
   readonly outputs: number;
   /** Other pages that have most of the same text as their own. */
   readonly copies: readonly string[];
-  /** Whether a dataset from the user's files held one, and so would bring it back. */
+  /** Whether a dataset from the user's files held one. */
   readonly isInUsersFile: boolean;
 }
 
@@ -89,12 +90,15 @@ export const forgetArticles = Effect.fnUntraced(function* (
   }
   yield* visitAnswers(store, (answer) => learnFrom(Object(answer)));
 
-  const copies = new Set<string>();
+  const [copies, sources] = [new Set<string>(), new Set<string>()];
   let hasUnnamedCopies = false;
   yield* visitRows(store, results, (row, file) => {
-    if (traces.findArticle(row, traces.aliases.get(file)) || typeof row.source !== "string") return;
-    if (isAddress(row.id) && traces.words.isCopiedIn(row.source)) copies.add(row.id);
-    const url = traces.findCopied(row);
+    if (typeof row.source !== "string") return;
+    const isNamed = traces.findArticle(row, traces.aliases.get(file)) !== undefined;
+    const url = isNamed ? undefined : traces.findCopied(row);
+    // Many articles may share a summary, so that alone keeps no row out of later datasets.
+    if ((isNamed || url) && traces.words.isQuotedIn(row.source)) sources.add(row.source);
+    if (!isNamed && isAddress(row.id) && traces.words.isCopiedIn(row.source)) copies.add(row.id);
     state(file, row, url);
     hasUnnamedCopies ||= url !== undefined;
   });
@@ -106,6 +110,7 @@ export const forgetArticles = Effect.fnUntraced(function* (
     });
   }
 
+  yield* addForgottenTexts(archive, sources);
   yield* redactRecords(store, traces);
   yield* clearUnfinished(store, traces);
   yield* redactMemos(store, traces);

@@ -2,22 +2,13 @@
 import { readFile, stat } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
 import * as Predicate from "effect/Predicate";
-import { looseKey } from "../../../artifacts/archive/ledger.ts";
+import { isAddress, looseKey } from "../../../artifacts/archive/ledger.ts";
 import { readArrow } from "../../../artifacts/arrow/reader.ts";
 import { readParquet } from "../../../artifacts/parquet/reader.ts";
+import { listStrings } from "../../../formats/cells.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { Quotable } from "../../../text/quotation.ts";
 import type { Aliases } from "./aliases.ts";
-
-/** Every string in a row, an answer or any other JSON. */
-export function listStrings(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  return Predicate.isObjectKeyword(value) && !ArrayBuffer.isView(value)
-    ? Object.values(value).flatMap(listStrings)
-    : [];
-}
-
-export const isAddress = (id: unknown): id is string => typeof id === "string" && /^(https?|file):\/\//.test(id);
 
 /** Larger files are weights or tables. A string could not hold them. */
 const mostTextBytes = 2 ** 28;
