@@ -1,10 +1,10 @@
 /** The columns by which a table of predictions and one of references might be joined. */
 import { isDeepStrictEqual } from "node:util";
-import { isObject } from "effect/Predicate";
 import { cleanText } from "../../text/cleaning.ts";
-import { foldName, itemColumn } from "../cells.ts";
-import { isIndexName, isKeyName, listColumns, usualNames } from "../columns.ts";
+import { itemColumn } from "../cells.ts";
+import { isIndexName, isKeyName, usualNames } from "../columns.ts";
 import type { TableRow, TextTable } from "../texts.ts";
+import { liftKeys } from "./nested.ts";
 
 /** A table, with the columns that are scored and each row's texts from them. */
 export interface Side extends TextTable {
@@ -31,22 +31,6 @@ const isText = (name: string): boolean =>
 interface Column {
   readonly name: string;
   readonly values: readonly string[];
-}
-
-/** Gives an id or a URL inside an object a column of its own: `meta.id` is `meta_id`. */
-function liftRowKeys(row: TableRow): TableRow {
-  const lifted = Object.entries(row.values).flatMap(([outer, cell]) =>
-    Object.entries(isObject(cell) && !ArrayBuffer.isView(cell) ? cell : {})
-      .filter(([inner]) => [...usualNames.id, ...usualNames.url].includes(foldName(inner)))
-      .map(([inner, value]) => [`${outer}_${foldName(inner)}`, value] as const),
-  );
-  return lifted.length === 0 ? row : { ...row, values: { ...Object.fromEntries(lifted), ...row.values } };
-}
-
-export function liftKeys(side: Side): Side {
-  const rows = side.rows.map(liftRowKeys);
-  const lifted = listColumns(rows.filter((row, at) => row !== side.rows[at]));
-  return { ...side, rows, columns: [...new Set([...side.columns, ...lifted])] };
 }
 
 /** The likeliest first. Each comes as it is written, and then with its spellings unified if that changes any. */
@@ -128,6 +112,6 @@ export const nameKey = ({ columns }: Key, side: number): string =>
 
 /** As in `the id "3"`. */
 export function describeKey(key: Key, side: number, row: TableRow): string {
-  const value = key.columns[side].map((column) => readValue(liftRowKeys(row), column)).join(", ");
+  const value = key.columns[side].map((column) => readValue(liftKeys(row), column)).join(", ");
   return `the ${nameKey(key, side).replace(itemColumn, "text")} ${JSON.stringify(value.length > 100 ? `${value.slice(0, 100)}…` : value)}`;
 }

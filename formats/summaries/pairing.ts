@@ -4,7 +4,8 @@ import { plural } from "../../text/plural.ts";
 import { foldName } from "../cells.ts";
 import { refuse } from "../decoding.ts";
 import type { TableRow } from "../texts.ts";
-import { combineKeys, describeKey, type Key, liftKeys, listKeys, type Side, type Sides } from "./keys.ts";
+import { combineKeys, describeKey, type Key, listKeys, type Side, type Sides } from "./keys.ts";
+import { liftAllKeys } from "./nested.ts";
 import { listTextKeys, type TextKey } from "./text-keys.ts";
 
 export interface Pairing {
@@ -36,7 +37,7 @@ type CopyAttempt = Attempt & { readonly key: TextKey };
 
 /** Rows without a partner are left to the caller. A key that repeats, or that another contradicts, is refused. */
 export function pairRows([predictions, references]: Sides, { by, byFlag }: PairingOptions): Pairing {
-  const sides = [liftKeys(predictions), liftKeys(references)] as const;
+  const sides = [liftAllKeys(predictions), liftAllKeys(references)] as const;
   const partners = sides[1].rows.map((_, at) => (at < sides[0].rows.length ? at : undefined));
   const byPosition = { key: null, partners };
   if (by === "position") return byPosition;

@@ -1,11 +1,11 @@
 /** Keys made of an article or a reference that the predictions' table repeats, however it was changed on the way. */
 
 import { cleanText } from "../../text/cleaning.ts";
-import { listStrings } from "../cells.ts";
 import { isKeyName, usualNames } from "../columns.ts";
 import type { TableRow } from "../texts.ts";
 import { findOriginals, foldText, measureShare } from "./copies.ts";
 import type { Key, Side, Sides } from "./keys.ts";
+import { listOwnTexts } from "./nested.ts";
 
 export interface TextKey extends Key {
   /** Whether two rows' texts are alike enough for one to be a copy, though another row may be closer. */
@@ -18,9 +18,9 @@ interface Prose {
   readonly texts: readonly string[];
 }
 
-/** A dataset's texts are cleaned, and the user's copy of them is not. It may lie in a chat's messages. */
+/** A dataset's texts are cleaned, and the user's copy of them is not. */
 const readFolded = ({ values }: TableRow, name: string): string =>
-  foldText(cleanText(listStrings(values[name]).join(" ")));
+  foldText(cleanText(listOwnTexts(values[name]).join(" ")));
 
 /** Labels and names are too short to tell a copy from a coincidence. */
 function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[] {

@@ -199,8 +199,30 @@ test("a copy or an id inside a chat's messages or another object pairs the rows"
     }),
     ({ text, summary }) => ({ doc: { source: text, target: summary } }),
     ({ id }) => ({ meta: { ID: id, seed: 1 } }),
+    ({ id }) => ({ request: { metadata: { custom_id: id } } }),
   ];
   for (const nest of nestings) assert.deepEqual(await pair(predict(rows.toReversed(), nest)), right);
   const replies = predict(rows, ({ id }) => ({ response: { id: `chatcmpl-${id}` } }));
   assert.deepEqual(await pair(replies), right);
+});
+
+test("a chat's solved examples, and the ids of other things than the row, pair nothing", async () => {
+  const long = rows.map((row) => ({ ...row, text: `${row.text} ${row.text.toUpperCase()} ${row.text}` }));
+  const next = (id) => long[(id + 1) % long.length];
+  const chat = ({ id, text }) => ({
+    conversations: [
+      { from: "human", value: next(id).text },
+      { from: "gpt", value: next(id).summary },
+      { from: "human", value: text.slice(0, 220) },
+      { from: "gpt", value: "Un riassunto." },
+      { from: "human", value: "Più breve." },
+    ],
+  });
+  assert.deepEqual(await pair(predict(long.toReversed(), chat), long), right);
+  const others = ({ id }) => ({
+    retrieved: { id: next(id).id, url: `https://example.com/${next(id).summary.replaceAll(" ", "-")}` },
+    publisher: { id: id % 2 },
+  });
+  const references = rows.map((row) => ({ ...row, publisher: { id: row.id % 2 } }));
+  assert.deepEqual(await pair(predict(rows, others), references), right);
 });

@@ -1,0 +1,44 @@
+/** What tells a row from the others may lie inside a cell: in an object of metadata, or in a chat's messages. */
+import { isObject, isObjectKeyword } from "effect/Predicate";
+import { foldName, listStrings } from "../cells.ts";
+import { isKeyName, listColumns } from "../columns.ts";
+import type { TableRow, TextTable } from "../texts.ts";
+
+/** These describe the row itself. The id in a `response` or a `publisher` is that of something else. */
+const ownObjects = "meta metadata meta_data info doc document article example sample instance item record".split(" ");
+
+function listInnerKeys(object: object, isOwn = false): [string, unknown][] {
+  return Object.entries(object).flatMap(([written, value]): [string, unknown][] => {
+    const name = foldName(written);
+    if (isObject(value) && !ArrayBuffer.isView(value)) return listInnerKeys(value, ownObjects.includes(name));
+    return isOwn && isKeyName(name) ? [[name, value]] : [];
+  });
+}
+
+/** Makes `meta: {id}` the column `id`, unless the row has one. */
+export function liftKeys(row: TableRow): TableRow {
+  const inner = listInnerKeys(row.values);
+  return inner.length === 0 ? row : { ...row, values: { ...Object.fromEntries(inner), ...row.values } };
+}
+
+export function liftAllKeys<Table extends TextTable>(table: Table): Table {
+  const rows = table.rows.map(liftKeys);
+  const lifted = listColumns(rows.filter((row, at) => row !== table.rows[at]));
+  return { ...table, rows, columns: [...new Set([...table.columns, ...lifted])] };
+}
+
+/** A shorter turn only asks for something, such as a briefer summary. */
+const shortestArticle = 200;
+
+const findRole = (turn: unknown): unknown => (isObject(turn) ? (turn.role ?? turn.from) : undefined);
+
+/** A cell's texts. Of a chat it takes the system's turns and the user's last long one: earlier ones are solved examples. */
+export function listOwnTexts(cell: unknown): string[] {
+  if (!isObjectKeyword(cell) || ArrayBuffer.isView(cell)) return listStrings(cell);
+  // A URL may spell a title, and is no copy of it.
+  const parts: unknown[] = Object.entries(cell).flatMap(([name, part]) => (isKeyName(foldName(name)) ? [] : [part]));
+  const asked = parts.filter((turn) => ["user", "human"].includes(findRole(turn) as string));
+  const last = asked.findLast((turn) => listStrings(turn).join("").length >= shortestArticle);
+  if (!last) return parts.flatMap(listOwnTexts);
+  return listStrings([parts.filter((turn) => findRole(turn) === "system"), last]);
+}
