@@ -65,8 +65,9 @@ export const refuseSplit = (file: DataFile, place: string, subject: string, word
 export function chooseSplitColumn(file: DataFile, { hasSplitColumn, columns }: SplitSurvey): string | undefined {
   if (hasSplitColumn) return undefined;
   const chosen = splitColumns.find((name) => columns.get(name)?.others === 0);
-  for (const [name, { splits, others, firstOther }] of chosen ? [] : columns) {
-    if (firstOther && splits > others)
+  const named = chosen === undefined ? 0 : (columns.get(chosen)?.splits as number);
+  for (const [name, { splits, others, firstOther }] of columns) {
+    if (firstOther && splits > Math.max(others, named))
       throw refuseSplit(file, firstOther.place, `"${name}" mostly names a split, but here`, firstOther.word);
   }
   return chosen;

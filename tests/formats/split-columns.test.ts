@@ -46,7 +46,8 @@ for (const pieceBytes of [undefined, 20_000]) {
   });
 
   test(`a column that mostly names splits is refused at its first other value, ${how}`, async () => {
-    const rows = list((at) => ({ set: at >= 2900 ? "holdout" : "train" }));
+    const rows = list((at) => ({ set: at >= 2900 ? "holdout" : "train", type: at === 0 ? "train" : "" }));
+    await assert.rejects(readSplits({ "a.jsonl": rows }, pieceBytes), /line 2901: "set" mostly/);
     await assert.rejects(
       readSplits({ "a.csv": rows }, pieceBytes),
       /a\.csv, line 2902: "set" mostly names a split, but here is "holdout"/,
