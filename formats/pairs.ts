@@ -9,6 +9,7 @@ import { type Field, findColumn, type Layout, listColumns, requireColumn, usualN
 import { type DateOrder, parseDate } from "./dates.ts";
 import { refuse } from "./decoding.ts";
 import { type DataFile, type Piece, parseLooseSplit } from "./files.ts";
+import { addAddress } from "./forgotten.ts";
 import type { Format, ReadOptions } from "./format.ts";
 import { readLanguage } from "./languages.ts";
 import { limits } from "./limits.ts";
@@ -153,7 +154,7 @@ function createPairReader(
     const id = read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20);
     const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
     const reason = !source ? "empty source" : !target ? "empty target" : short;
-    if (reason) return { id, reason, detail: place, source, target };
+    if (reason) return { id, reason, detail: url && url !== id ? addAddress(place, url) : place, source, target };
     const written = read("date");
     const date = written
       ? parseDate(written, settings.dateOrder ?? (hasMlsumColumns(layout.found) ? "dmy" : undefined))

@@ -1,11 +1,9 @@
-/** What the archive knows besides pages: how far each site's crawls have come, and which URLs and texts are forgotten. */
+/** What the archive knows besides pages: how far each site's crawls have come, and which URLs are forgotten. */
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
-import type { Row } from "../../schemas/columns.ts";
 import type { CrawlSelection } from "../../schemas/crawl.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { readJson, writeJson } from "../files.ts";
-import { hashText } from "../hashes.ts";
 import { holdLock } from "../locks.ts";
 
 export interface CrawlState {
@@ -68,26 +66,3 @@ export function lookUpTombstones(tombstones: Tombstones): (url: string | undefin
   const links = new Map(Object.entries(tombstones).map(([url, held]) => [looseKey(url), held]));
   return (url) => (url === undefined || links.size === 0 ? undefined : links.get(looseKey(url)));
 }
-
-export const isAddress = (id: unknown): id is string => typeof id === "string" && /^(https?|file):\/\//.test(id);
-
-const textsFile = (archive: string): string => join(archive, "forgotten-texts.json");
-const hashForgotten = (text: string): string => hashText(text).slice(0, 32);
-
-/** Keeps the hashes of rows' articles, which a user's file may hold without their address. */
-export const addForgottenTexts = Effect.fnUntraced(function* (archive: string, texts: Iterable<string>) {
-  yield* holdLock(join(archive, "forgotten.lock"));
-  const known = (yield* readJson<string[]>(textsFile(archive))) ?? [];
-  yield* writeJson(textsFile(archive), [...new Set([...known, ...Array.from(texts, hashForgotten)])].sort());
-}, Effect.scoped);
-
-/** Gives a test of whether a row is a forgotten article's: by its address or, if its id is none, by its text. */
-export const readForgottenRows = Effect.fnUntraced(function* (archive: string) {
-  const tombstoneOf = lookUpTombstones(yield* readTombstones(archive));
-  const texts = new Set(yield* readJson<string[]>(textsFile(archive)));
-  const isBuried = (url: unknown): boolean => typeof url === "string" && tombstoneOf(url) !== undefined;
-  return ({ id, url, source }: Row): boolean =>
-    isBuried(id) ||
-    isBuried(url) ||
-    (texts.size > 0 && !isAddress(id) && typeof source === "string" && texts.has(hashForgotten(source)));
-});

@@ -1,9 +1,9 @@
 /** The rows of an export. A forgotten article is left out, even of a table that was made before it was forgotten. */
 import * as Effect from "effect/Effect";
-import { readForgottenRows } from "../../artifacts/archive/ledger.ts";
 import type { Store } from "../../artifacts/store.ts";
 import type { Row } from "../../schemas/columns.ts";
 import type { Problem } from "../../schemas/errors.ts";
+import { readForgottenRows } from "../forgotten.ts";
 
 export interface Sieve {
   /** How many rows it has left out so far. */

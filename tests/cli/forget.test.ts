@@ -181,15 +181,17 @@ test("a later run of the user's unchanged file leaves out the article and its co
   });
   const rows = [
     ...[0, 1, 2, 3].map((n) => ({ ...pair(n), id: `r${n}`, url: `https://example.com/n${n}` })),
-    { ...pair(3), id: "copy", target: sentence("SUNTO", 30, 9) },
+    { id: "copy", source: pair(3).source.replace(" ", "  "), target: sentence("SUNTO", 30, 9) },
     { ...pair(3), id: "bare", target: "" },
     { ...pair(40), id: "r3", url: "https://example.com/n40" },
+    { ...pair(50), id: "untitled", target: "", url: "https://example.com/n50" },
   ];
   const project = createProject({ "a.jsonl": toJsonLines(rows), "b.jsonl": toJsonLines(rows.slice(4)) });
   await project.succeed("run datasets --data a=a.jsonl");
-  await project.succeed("forget https://example.com/n3");
-  const stages = await project.stages("run datasets --data a=a.jsonl --data b=b.jsonl");
-  assert.deepEqual(stages["ingest:a"].notes, ["Left out 3 forgotten rows."]);
+  await project.succeed("forget https://example.com/n3 https://example.com/n50");
+  const stages = await project.stages("run datasets --data a=a.jsonl --data b=b.jsonl --set datasets.b.clean=false");
+  assert.deepEqual(stages["ingest:a"].notes, ["Left out 4 forgotten rows."]);
+  assert.deepEqual(await findHolders(project, /CORPO(3|50)X/), []);
   const listIds = async (line) => (await project.rows(line)).map(({ id }) => id).sort();
   assert.deepEqual(await listIds("ingest:a --output pairs"), ["r0", "r1", "r2", "r3#2"]);
   assert.deepEqual(await listIds("ingest:b --output pairs"), ["r3"]);

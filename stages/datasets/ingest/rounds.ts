@@ -2,12 +2,12 @@
 import { stat } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
-import { readForgottenRows } from "../../../artifacts/archive/ledger.ts";
 import { board, type ExchangeReader, valueExchange } from "../../../artifacts/exchange.ts";
 import { findShard } from "../../../artifacts/shards.ts";
 import { listNumbers, once, type Round, type RoundContext, takeShare } from "../../../engine/graph/rounds.ts";
 import { PageArchive } from "../../../engine/graph/services.ts";
 import type { Counts } from "../../../engine/graph/stage.ts";
+import { readForgottenRows } from "../../../formats/forgotten.ts";
 import type { Format } from "../../../formats/format.ts";
 import { countOverlaps, type Opening, type Overlaps, watchOverlap } from "../../../formats/overlap.ts";
 import {

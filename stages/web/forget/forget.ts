@@ -5,7 +5,7 @@
 import { rm } from "node:fs/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import { addForgottenTexts, isAddress, looseKey, readTombstones } from "../../../artifacts/archive/ledger.ts";
+import { looseKey, readTombstones } from "../../../artifacts/archive/ledger.ts";
 import { holdLock, isHeld } from "../../../artifacts/locks.ts";
 import type { Store } from "../../../artifacts/store.ts";
 import { collectorLock, listJournals } from "../../../engine/cache/journal.ts";
@@ -13,6 +13,7 @@ import { keyName } from "../../../engine/cache/keys.ts";
 import { listOwn } from "../../../engine/cache/layout.ts";
 import { refuseLiveJobs } from "../../../engine/executors/slurm/pools.ts";
 import { listStrings } from "../../../formats/cells.ts";
+import { addForgottenTexts, isAddress } from "../../../formats/forgotten.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { attempt, type Problem } from "../../../schemas/errors.ts";
 import { Quotable } from "../../../text/quotation.ts";

@@ -2,10 +2,11 @@
 import { readFile, stat } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
 import * as Predicate from "effect/Predicate";
-import { isAddress, looseKey } from "../../../artifacts/archive/ledger.ts";
+import { looseKey } from "../../../artifacts/archive/ledger.ts";
 import { readArrow } from "../../../artifacts/arrow/reader.ts";
 import { readParquet } from "../../../artifacts/parquet/reader.ts";
 import { listStrings } from "../../../formats/cells.ts";
+import { isAddress, listAddresses } from "../../../formats/forgotten.ts";
 import type { Row } from "../../../schemas/columns.ts";
 import { Quotable } from "../../../text/quotation.ts";
 import type { Aliases } from "./aliases.ts";
@@ -43,11 +44,14 @@ export class Traces {
   }
 
   /** The article that a row is of. A sentence's id is its article's with a number after it. */
-  findArticle({ id, url }: Row, aliases?: Aliases): string | undefined {
+  findArticle(row: Row, aliases?: Aliases): string | undefined {
+    const { id, url } = row;
     const aliased = typeof id === "string" && !isAddress(url) ? aliases?.get(id) : undefined;
     if (aliased) return aliased;
     if (isAddress(id) && this.#namesakes.has(looseKey(id))) return undefined;
-    const names = [id, url].filter(isAddress).flatMap((name) => [name, name.replace(/[#\s].*/s, "")]);
+    const names = listAddresses(row)
+      .filter(isAddress)
+      .flatMap((name) => [name, name.replace(/[#\s].*/s, "")]);
     return names.map((name) => this.#articles.get(looseKey(name))).find(Boolean);
   }
 
