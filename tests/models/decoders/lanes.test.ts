@@ -44,16 +44,21 @@ test("lanes get packs only where both are kept busy and there is room", () => {
   assert.deepEqual(deal(600), [[], []]);
 });
 
-test("one, two and three threads give the same bytes, with dropout too", async () => {
+test("lanes give the same bytes each time, and one thread's values but for rounding, with dropout too", async () => {
   const [folder, texts] = [scratchFolder(), writeArticles(12, 1).map(({ source }) => source)];
   await run(createModel({ family: "llama", texts, folder, seed: 1, vocabulary: 400, width: 16, layers: 2, heads: 2 }));
-  const [one, ...more] = [1, 2, 3].map((threads) => {
+  const [one, ...more] = [1, 2, 2, 3, 3].map((threads) => {
     const env = { ...process.env, ...tensorEnvironment(threads) };
     return JSON.parse(execFileSync(process.execPath, [join(import.meta.dirname, "lanes.ts"), folder], { env }));
   });
   assert.deepEqual(one.calls, [0, 0]);
-  for (const { hash, inTraining, calls } of more) {
-    assert.equal(hash, one.hash);
+  assert.deepEqual([more[0], more[2]], [more[1], more[3]]);
+  for (const { values, inTraining, calls } of more) {
+    // On some processors a kernel's own sums depend on its threads.
+    for (const [at, expected] of one.values.entries()) {
+      const gap = Math.max(...expected.map((value, place) => Math.abs(value - values[at][place])));
+      assert.ok(gap <= 1e-5 * Math.max(...expected.map(Math.abs)), `${gap} in tensor ${at}`);
+    }
     for (const lane of [0, 1]) assert.ok(inTraining[lane] > 0 && calls[lane] > inTraining[lane]);
   }
 });

@@ -1,5 +1,4 @@
-/** Prints a hash of an adapter's gradients and of a batch's logits, and how many calls went to lanes. Threads are set per process. */
-import { createHash } from "node:crypto";
+/** Prints a loss, an adapter's gradients and a batch's logits, and how many calls went to lanes. Threads are set per process. */
 import { readCausalInfo } from "../../../models/pretrained/causal.ts";
 import { loadCausalWeights } from "../../../models/pretrained/weights.ts";
 import { loadRuntime } from "../../../models/tensor/runtime.ts";
@@ -9,7 +8,7 @@ import { startLora } from "../../../models/training/lora.ts";
 import { ARGUMENTS, run } from "../support.ts";
 import { decodeLogits } from "./support.ts";
 
-const [folder, runtime, hash] = [process.argv[2], loadRuntime(), createHash("sha256")];
+const [folder, runtime, values] = [process.argv[2], loadRuntime(), []];
 const [{ enqueue }, calls] = [runtime, [0, 0]];
 runtime.enqueue = (lane, ...call) => {
   calls[lane]++;
@@ -27,9 +26,9 @@ const lora = startLora(info, weights, { ...ARGUMENTS, lora: { rank: 4 } });
 const loss = compileCausalLoss({ ...info, weights, lora }, { attentionDropout: 0.1, loraDropout: 0.1 });
 own(() => {
   const gradients = new Map();
-  hash.update(read(loss.addGradients([examples], [7], 0.01, gradients)));
-  for (const gradient of gradients.values()) hash.update(read(gradient));
+  values.push([...read(loss.addGradients([examples], [7], 0.01, gradients))]);
+  for (const gradient of gradients.values()) values.push([...read(gradient)]);
 });
 const inTraining = [...calls];
-hash.update(Float32Array.from(await decodeLogits(folder, examples)));
-console.log(JSON.stringify({ hash: hash.digest("hex"), inTraining, calls }));
+values.push([...(await decodeLogits(folder, examples))]);
+console.log(JSON.stringify({ values, inTraining, calls }));
