@@ -2,6 +2,7 @@
 import peft
 import torch
 import transformers as hf
+from products import use_fastest_products
 from serve import rate, serve
 
 hf.logging.set_verbosity_error()
@@ -13,7 +14,7 @@ def pad(rows, value, side="right"):
 
 
 def load(folder):
-    return hf.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="sdpa")
+    return use_fastest_products(hf.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="sdpa"))
 
 
 def train(folder, steps, args, **_):

@@ -20,11 +20,12 @@ def entail(folder, pairs, summaries, repeats):
     """Its batches are cut as Sunto's are: at most 1,024 tokens with their padding."""
     import torch
     import transformers as hf
+    from products import use_fastest_products
 
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    model = hf.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
+    model = use_fastest_products(hf.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32))
     answers = [0] * len(pairs)
 
     @torch.inference_mode()

@@ -4,6 +4,7 @@ import tempfile
 
 import torch
 import transformers as hf
+from products import use_fastest_products
 from serve import rate, serve
 
 hf.logging.set_verbosity_error()
@@ -21,9 +22,10 @@ def load(kind, folder, dropout=None):
         if dropout is not None and hasattr(config, name):
             setattr(config, name, dropout)
     try:
-        return kind.from_pretrained(folder, config=config, dtype=torch.float32, attn_implementation="sdpa")
+        model = kind.from_pretrained(folder, config=config, dtype=torch.float32, attn_implementation="sdpa")
     except ValueError:
-        return kind.from_pretrained(folder, config=config, dtype=torch.float32)
+        model = kind.from_pretrained(folder, config=config, dtype=torch.float32)
+    return use_fastest_products(model)
 
 
 def time_steps(parameters, batches, compute_loss, args):
