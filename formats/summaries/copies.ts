@@ -162,7 +162,17 @@ function matchEnds(copies: readonly string[], originals: readonly string[]): Map
   const [opened, closed] = [cutOpening, cutEnding].map((cut) =>
     singles.filter(([copy, original]) => copy.includes(cut(original))),
   );
-  return new Map(opened.length >= closed.length ? opened : closed);
+  return new Map(keepLongCopies(opened.length >= closed.length ? opened : closed));
+}
+
+/** A prompt that has far less of an original than the others have of theirs shares only a dateline or the like with it. */
+function keepLongCopies(links: readonly (readonly [string, string])[]): (readonly [string, string])[] {
+  const kept = links.map(([copy, original]) => {
+    const held = new Set(hashBlocks(copy));
+    return block * hashBlocks(original).filter((hash, at) => at % block === 0 && held.has(hash)).length;
+  });
+  const usual = kept.toSorted((a, b) => a - b)[kept.length >> 1];
+  return links.filter(([, original], at) => 3 * kept[at] >= Math.min(usual, original.length));
 }
 
 /** The original of each of the folded copies, where it has one. */

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { cleanText } from "../../text/cleaning.ts";
 import { itemColumn } from "../cells.ts";
-import { isIndexName, isKeyName, usualNames } from "../columns.ts";
+import { isIndexName, isKeyName, listColumns, usualNames } from "../columns.ts";
 import type { TableRow, TextTable } from "../texts.ts";
-import { liftKeys } from "./nested.ts";
+import { flattenRow, liftKeys } from "./nested.ts";
 
 /** A table, with the columns that are scored and each row's texts from them. */
 export interface Side extends TextTable {
@@ -54,6 +54,33 @@ export function listKeys([predictions, references]: Sides): Key[] {
   return keys.sort((a, b) => rank(b) - rank(a));
 }
 
+/** Pairs of values, at any depth and under any names, that are nearly the same set. They may be the rows' ids, or those of something else. */
+export function listDoubtfulKeys(sides: Sides): Key[] {
+  const most = 0.9 * Math.min(...sides.map(({ rows }) => rows.length));
+  const [ours, theirs] = sides.map((side) => {
+    const rows = side.rows.map(flattenRow);
+    return readCandidates({ ...side, rows, columns: listColumns(rows).filter((name) => !side.scored.includes(name)) })
+      .filter(({ name, values }) => isIdName(name) || !isCounter(values))
+      .map(({ name, values }) => ({ name, values: values.map(unifyNumber) }))
+      .map((column) => ({ ...column, distinct: new Set(column.values.filter(Boolean)) }));
+  });
+  return ours.flatMap((one) =>
+    theirs
+      .filter((other) => one.distinct.intersection(other.distinct).size >= Math.max(2, most))
+      .map((other) => ({
+        columns: [[one.name], [other.name]],
+        values: [one.values, other.values],
+        declared: false,
+        identifies: false,
+      })),
+  );
+}
+
+function isIdName(path: string): boolean {
+  const name = path.slice(path.lastIndexOf(".") + 1);
+  return isKeyName(name) && !isIndexName(name);
+}
+
 /** A column with one value, such as a run's name, tells no rows apart. */
 function readCandidates({ columns, rows }: TextTable): Column[] {
   return columns
@@ -99,19 +126,22 @@ function readValue({ values }: TableRow, column: string): string {
 const isCounter = (values: readonly string[]): boolean =>
   [0, 1].some((first) => values.every((value, at) => value === String(first + at)));
 
-/** pandas writes 2 as 2.0, Excel reads 002 as 2, and R writes 100000 as 1e+05. Texts differ in their white space, and in whether they were cleaned. */
-function unifySpelling(value: string): string {
+/** pandas writes 2 as 2.0, Excel reads 002 as 2, and R writes 100000 as 1e+05. */
+function unifyNumber(value: string): string {
   const digits = /^(\d+)(?:[.,]0{1,2})?$/.exec(value)?.[1];
   if (digits) return digits.replace(/^0+(?=\d)/, "");
   if (/^\d(?:\.\d+)?e\+\d+$/i.test(value) && Number.isSafeInteger(Number(value))) return String(Number(value));
-  return cleanText(value).replace(/\s+/g, " ");
+  return value;
 }
+
+/** Texts differ in their white space, and in whether they were cleaned. */
+const unifySpelling = (value: string): string => cleanText(unifyNumber(value)).replace(/\s+/g, " ");
 
 export const nameKey = ({ columns }: Key, side: number): string =>
   columns[side].map((name) => name || "index").join(" and ");
 
 /** As in `the id "3"`. */
 export function describeKey(key: Key, side: number, row: TableRow): string {
-  const value = key.columns[side].map((column) => readValue(liftKeys(row), column)).join(", ");
+  const value = key.columns[side].map((column) => readValue(flattenRow(liftKeys(row)), column)).join(", ");
   return `the ${nameKey(key, side).replace(itemColumn, "text")} ${JSON.stringify(value.length > 100 ? `${value.slice(0, 100)}…` : value)}`;
 }

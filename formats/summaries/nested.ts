@@ -7,19 +7,28 @@ import type { TableRow, TextTable } from "../texts.ts";
 /** These describe the row itself. The id in a `response` or a `publisher` is that of something else. */
 const ownObjects = "meta metadata meta_data info doc document article example sample instance item record".split(" ");
 
-function listInnerKeys(object: object, isOwn = false): [string, unknown][] {
+/** Each value under its path, as in `meta.id`, which is how pandas names a nested value too. */
+function listLeaves(object: object, prefix = ""): [string, unknown][] {
   return Object.entries(object).flatMap(([written, value]): [string, unknown][] => {
-    const name = foldName(written);
-    if (isObject(value) && !ArrayBuffer.isView(value)) return listInnerKeys(value, ownObjects.includes(name));
-    return isOwn && isKeyName(name) ? [[name, value]] : [];
+    const path = prefix + foldName(written);
+    const isBranch = isObject(value) && !ArrayBuffer.isView(value) && !(value instanceof Date);
+    return isBranch ? listLeaves(value, `${path}.`) : [[path, value]];
   });
 }
 
 /** Makes `meta: {id}` the column `id`, unless the row has one. */
 export function liftKeys(row: TableRow): TableRow {
-  const inner = listInnerKeys(row.values);
+  const inner = listLeaves(row.values).flatMap(([path, value]) => {
+    const [name, holder] = path.split(".").reverse();
+    return ownObjects.includes(holder) && isKeyName(name) ? [[name, value]] : [];
+  });
   return inner.length === 0 ? row : { ...row, values: { ...Object.fromEntries(inner), ...row.values } };
 }
+
+export const flattenRow = (row: TableRow): TableRow => ({
+  ...row,
+  values: { ...row.values, ...Object.fromEntries(listLeaves(row.values)) },
+});
 
 export function liftAllKeys<Table extends TextTable>(table: Table): Table {
   const rows = table.rows.map(liftKeys);

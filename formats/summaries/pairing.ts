@@ -4,7 +4,16 @@ import { plural } from "../../text/plural.ts";
 import { foldName } from "../cells.ts";
 import { refuse } from "../decoding.ts";
 import type { TableRow } from "../texts.ts";
-import { combineKeys, describeKey, type Key, listKeys, type Side, type Sides } from "./keys.ts";
+import {
+  combineKeys,
+  describeKey,
+  type Key,
+  listDoubtfulKeys,
+  listKeys,
+  nameKey,
+  type Side,
+  type Sides,
+} from "./keys.ts";
 import { liftAllKeys } from "./nested.ts";
 import { listTextKeys, type TextKey } from "./text-keys.ts";
 
@@ -41,7 +50,9 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   const partners = sides[1].rows.map((_, at) => (at < sides[0].rows.length ? at : undefined));
   const byPosition = { key: null, partners };
   if (by === "position") return byPosition;
-  const singles = chooseNamed(listKeys(sides), by).map((key) => tryKey(key, sides));
+  const usual = chooseNamed(listKeys(sides), by);
+  const keys = by !== undefined && usual.length === 0 ? chooseNamed(listDoubtfulKeys(sides), by) : usual;
+  const singles = keys.map((key) => tryKey(key, sides));
   const settled = singles.filter((each) => each.key.identifies && isWhole(each, sides));
   const texts = listTextKeys(
     sides,
@@ -63,7 +74,22 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
   if (by === undefined && mayBeScored && !best?.key.identifies)
     checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
+  if (by === undefined && mayBeScored && !best?.key.identifies && !best?.moved)
+    checkDoubtfulKeys(best ?? byPosition, sides, byFlag);
   return best ?? byPosition;
+}
+
+/** Only the user knows whether `payload.id` is the row's id, and `retrieved.id` that of another article. */
+function checkDoubtfulKeys(pairing: Pairing, sides: Sides, byFlag: string): void {
+  for (const key of listDoubtfulKeys(sides)) {
+    const attempt = tryKey(key, sides);
+    const [at] = listConflicts(pairing, attempt);
+    if (at === undefined) continue;
+    const [ours, theirs] = [sides[0].rows[attempt.partners[at] as number], sides[1].rows[at]];
+    const cause = `${describeKey(key, 0, ours)} is the ${nameKey(key, 1)} of another row (${theirs.file.name}, ${theirs.place})`;
+    const remedy = `If that pairs the rows, add ${byFlag}${key.columns[0][0]}, and if their order does, ${byFlag}position.`;
+    throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
+  }
 }
 
 /** A column that pairs too few rows to be a key may still show that their order or their numbers are wrong. */

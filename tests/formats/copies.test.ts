@@ -164,17 +164,25 @@ test("a list is joined if it holds sentences, and refused if it may hold several
     assert.equal((await read(predictions, listing(name, sentences))).summaries[0].references.length, count);
 });
 
-test("articles that are cut unequally are found in their prompts, but a footer alone is no copy", () => {
+test("articles that are cut unequally are found in their prompts, but a footer or a dateline alone is no copy", () => {
   const footer = foldText("Iscriviti alla nostra newsletter per ricevere ogni mattina le notizie del giorno.");
   const random = createRandom(1);
   const write = (length) => Array.from({ length }, () => String.fromCharCode(97 + 26 * random())).join("");
   const articles = Array.from({ length: 6 }, () => write(1500));
-  const prompts = [...articles.slice(0, 5).map((text, at) => text.slice(0, 50 + 300 * at)), write(400) + footer];
+  const prompts = [...articles.slice(0, 5).map((text, at) => text.slice(0, 300 + 250 * at)), write(400) + footer];
   const found = findOriginals(
     prompts.map((text) => write(900) + text + write(50)),
     [...articles.slice(0, 5), articles[5] + footer],
   );
   assert.deepEqual(found, [...articles.slice(0, 5), undefined]);
+  const opened = [...prompts.slice(0, 5), articles[5].slice(0, 80) + write(700)];
+  assert.deepEqual(
+    findOriginals(
+      opened.map((text) => write(900) + text + write(50)),
+      articles,
+    ),
+    found,
+  );
 });
 
 test("a few prompts that hold their articles rule out a wrong order, and leave a right one", async () => {
@@ -199,6 +207,7 @@ test("a copy or an id inside a chat's messages or another object pairs the rows"
     }),
     ({ text, summary }) => ({ doc: { source: text, target: summary } }),
     ({ id }) => ({ meta: { ID: id, seed: 1 } }),
+    ({ id }) => ({ "meta.id": id }),
     ({ id }) => ({ request: { metadata: { custom_id: id } } }),
   ];
   for (const nest of nestings) assert.deepEqual(await pair(predict(rows.toReversed(), nest)), right);
@@ -224,5 +233,40 @@ test("a chat's solved examples, and the ids of other things than the row, pair n
     publisher: { id: id % 2 },
   });
   const references = rows.map((row) => ({ ...row, publisher: { id: row.id % 2 } }));
-  assert.deepEqual(await pair(predict(rows, others), references), right);
+  await assert.rejects(read(predict(rows, others), references), /retrieved\.id.*--pair-by position/);
+  assert.deepEqual(await pair(predict(rows, others), references, { pairBy: "position" }), right);
+  assert.deepEqual(
+    await pair(
+      predict(rows, (row) => ({ id: row.id, ...others(row) })),
+      references,
+    ),
+    right,
+  );
+});
+
+test("ids under any name and at any depth rule out an order that they contradict", async () => {
+  const nested = rows.map(({ id, ...row }) => ({ ...row, extra: { n: `${id * 7}` } }));
+  for (const [name, nest, references] of [
+    ["payload.id", ({ id }) => ({ payload: { id } }), rows],
+    ["job.args.esempio", ({ id }) => ({ job: { args: { Esempio: `${id}.0` } } }), rows],
+    ["codice", ({ id }) => ({ codice: id * 7 }), nested],
+    ["extra.n", ({ id }) => ({ extra: { n: id * 7 } }), nested],
+  ]) {
+    assert.deepEqual(await pair(predict(rows, nest), references), right);
+    const shuffled = predict([rows[0], rows[1], rows[3], rows[2]], nest);
+    await assert.rejects(read(shuffled, references), new RegExp(`line 4: .*another row.*line 3.*--pair-by ${name},`));
+    assert.deepEqual(await pair(shuffled, references, { pairBy: name }), right);
+  }
+  const reordered = rows.toReversed();
+  const counted = predict(reordered, (_, step) => ({ step }));
+  assert.deepEqual(await pair(counted, reordered), right.toReversed());
+});
+
+test("a column of prompts counts though its first hundred cells are empty", async () => {
+  const many = [...Array.from({ length: 100 }, (_, at) => ({ id: at + 4, summary: `Riassunto ${at}` })), ...rows];
+  const random = createRandom(2);
+  const write = () => Array.from({ length: 200 }, () => String.fromCharCode(97 + 26 * random())).join("");
+  const late = Array.from({ length: 150 }, (_, at) => ({ id: at + 104, text: write(), summary: `Altro ${at}` }));
+  const predictions = predict([...many, ...late.toReversed()], ({ text }) => ({ prompt: text && `Riassumi: ${text}` }));
+  await assert.rejects(read(predictions, [...many, ...late]), /has no reference/);
 });
