@@ -31,9 +31,11 @@ export const addForgottenTexts = Effect.fnUntraced(function* (archive: string, t
 
 /** Gives a test of a row: by its address or, if its id is none, by its text. */
 export const readForgottenRows = Effect.fnUntraced(function* (archive: string) {
-  const tombstoneOf = lookUpTombstones(yield* readTombstones(archive));
+  const tombstones = yield* readTombstones(archive);
+  const [tombstoneOf, hasTombstones] = [lookUpTombstones(tombstones), Object.keys(tombstones).length > 0];
   const texts = new Set(yield* readJson<string[]>(textsFile(archive)));
   const hasText = ({ id, source }: Row): boolean =>
     !isAddress(id) && typeof source === "string" && texts.has(hashForgotten(source));
-  return (row: Row): boolean => listAddresses(row).some(tombstoneOf) || (texts.size > 0 && hasText(row));
+  return (row: Row): boolean =>
+    (hasTombstones && listAddresses(row).some(tombstoneOf)) || (texts.size > 0 && hasText(row));
 });

@@ -52,6 +52,8 @@ interface Tally {
 
 const portions = board<readonly (Portion & { readonly index: number })[]>("portions");
 const tallies = board<Tally>("tallies");
+/** By the file's index. */
+const splitColumns = board<Map<number, string | undefined>>("split-columns");
 /** By the shards that the rows seem to belong to as they are read. */
 const spooled = valueExchange<Row>("spool");
 // What a task has read, in order, for the task of the same number in a later round.
@@ -244,7 +246,7 @@ export function listReadingRounds<S extends Settings>(
         const { outputs, counts, tasks } = context;
         using spool = spooled.open(context, 0);
         using reader = (isMisplaced(context, spool) ? routed : spooled).open(context);
-        const chosen = counts.marked > 0 ? chooseSplitColumns(context) : undefined;
+        const chosen = counts.marked > 0 ? [...splitColumns.read(context)][0] : undefined;
         const markSplit = (pair: SpooledPair): Pair => {
           const column = pair.file === undefined ? undefined : chosen?.get(pair.file);
           return column === undefined ? pair : { ...pair, split: pair.marks?.[column] ?? null };
@@ -263,10 +265,9 @@ export function listReadingRounds<S extends Settings>(
   ];
 }
 
-/** By the file's index. */
-function chooseSplitColumns(context: Context): Map<number, string | undefined> {
+function chooseSplitColumns(context: Context, all: readonly Tally[]): Map<number, string | undefined> {
   const surveys = new Map<number, SplitSurvey>();
-  for (const tally of tallies.read(context))
+  for (const tally of all)
     for (const [file, survey] of tally.surveys)
       surveys.set(file, addSurvey(surveys.get(file) ?? startSurvey(), survey));
   const { files } = context.inputs.data;
@@ -278,6 +279,7 @@ function concludeReading(context: Context, all: readonly Tally[]): void {
   for (const [file, pairs] of all.flatMap((tally) => [...tally.pairsByFile]))
     pairsByFile.set(file, (pairsByFile.get(file) ?? 0) + pairs);
   watchFiles(context).check(pairsByFile, overlaps.read(context));
+  if (context.counts.marked > 0) splitColumns.post(context, chooseSplitColumns(context, all));
   if (context.counts.forgotten > 0) context.note(`Left out ${plural(context.counts.forgotten, "forgotten row")}.`);
   const example = all.find(({ unreadDateExample }) => unreadDateExample !== null)?.unreadDateExample;
   if (!example) return;
