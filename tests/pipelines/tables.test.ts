@@ -192,3 +192,12 @@ test("test pairs in a model's trainOn file are leaks, in a sweep and in diff too
   await project.succeed(`${run} --until evaluate:baseline`);
   assert.match(await project.succeed("diff"), / 6; a run has no audit for leaks/);
 });
+
+test("diff tells of changed rows though their number is the same", async () => {
+  const project = createProject({ "news.jsonl": toJsonLines(makePairs(14)) });
+  const run = "run datasets --data news=news.jsonl --until ingest";
+  await project.succeed(run);
+  project.write("news.jsonl", toJsonLines(makePairs(14, 100)));
+  await project.succeed(run);
+  assert.match(await project.succeed("diff"), /ingest:news pairs: 14 → 14 rows, but other ones or in another order/);
+});
