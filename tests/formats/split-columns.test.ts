@@ -54,11 +54,25 @@ for (const pieceBytes of [undefined, 20_000]) {
     );
   });
 
-  test(`a split column overrules a set column, and each file is judged alone, ${how}`, async () => {
+  test(`a file of other values in the others' split column is refused, as are two columns that disagree, ${how}`, async () => {
+    const files = { "a.jsonl": list(() => ({ set: "train" })), "b.jsonl": list(() => ({ set: "holdout" }), count) };
+    await assert.rejects(
+      readSplits(files, pieceBytes),
+      /b\.jsonl, line 1: "set" names the split in other files.*holdout/,
+    );
+    const twice = (last) => ({ "a.jsonl": list((at) => ({ set: "train", fold: at < 2999 ? "training" : last })) });
+    await assert.rejects(readSplits(twice("test"), pieceBytes), /line 3000: "set" and "fold" name different splits/);
+    assert.deepEqual(
+      await readSplits(twice(""), pieceBytes),
+      expect(() => "train"),
+    );
+  });
+
+  test(`a split column overrules a set column, and a file may lack it, ${how}`, async () => {
     const files = {
       "a.jsonl": list((at) => ({ set: "train", ...(at === 2999 && { split: "test" }) })),
       "b.jsonl": list(() => ({ set: "test" }), count),
-      "c.jsonl": list((at) => ({ set: at === 0 ? "test" : "cronaca" }), 2 * count),
+      "c.jsonl": list((at) => ({ type: at === 0 ? "test" : "cronaca" }), 2 * count),
     };
     assert.deepEqual(await readSplits(files, pieceBytes), [
       ...expect((at) => (at === 2999 ? "test" : null)),

@@ -18,7 +18,7 @@ import {
   settingsFlag,
   sharePairs,
 } from "../../../formats/pairs.ts";
-import { addSurvey, chooseSplitColumn, type SplitSurvey, startSurvey } from "../../../formats/split-columns.ts";
+import { addSurvey, chooseSplitColumns, type SplitSurvey, startSurvey } from "../../../formats/split-columns.ts";
 import { attempt, toProblem } from "../../../schemas/errors.ts";
 import type { Pair, Rejected } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
@@ -52,8 +52,8 @@ interface Tally {
 
 const portions = board<readonly (Portion & { readonly index: number })[]>("portions");
 const tallies = board<Tally>("tallies");
-/** By the file's index. */
-const splitColumns = board<Map<number, string | undefined>>("split-columns");
+/** By the file's index, from the first task alone. */
+const splitColumns = valueExchange<Map<number, string | undefined>>("split-columns");
 /** By the shards that the rows seem to belong to as they are read. */
 const spooled = valueExchange<Row>("spool");
 // What a task has read, in order, for the task of the same number in a later round.
@@ -246,9 +246,10 @@ export function listReadingRounds<S extends Settings>(
         const { outputs, counts, tasks } = context;
         using spool = spooled.open(context, 0);
         using reader = (isMisplaced(context, spool) ? routed : spooled).open(context);
-        const chosen = counts.marked > 0 ? [...splitColumns.read(context)][0] : undefined;
+        using choice = splitColumns.open(context, 0);
+        const [[chosen]] = choice.read(0);
         const markSplit = (pair: SpooledPair): Pair => {
-          const column = pair.file === undefined ? undefined : chosen?.get(pair.file);
+          const column = pair.file === undefined ? undefined : chosen.get(pair.file);
           return column === undefined ? pair : { ...pair, split: pair.marks?.[column] ?? null };
         };
         let done = 0;
@@ -265,13 +266,14 @@ export function listReadingRounds<S extends Settings>(
   ];
 }
 
-function chooseSplitColumns(context: Context, all: readonly Tally[]): Map<number, string | undefined> {
+function postSplitColumns(context: Context, all: readonly Tally[]): void {
   const surveys = new Map<number, SplitSurvey>();
   for (const tally of all)
     for (const [file, survey] of tally.surveys)
       surveys.set(file, addSurvey(surveys.get(file) ?? startSurvey(), survey));
-  const { files } = context.inputs.data;
-  return new Map(Array.from(surveys, ([file, survey]) => [file, chooseSplitColumn(files[file], survey)]));
+  const writer = splitColumns.write(context);
+  writer.put(0, chooseSplitColumns(context.inputs.data.files, surveys));
+  writer.close();
 }
 
 function concludeReading(context: Context, all: readonly Tally[]): void {
@@ -279,7 +281,7 @@ function concludeReading(context: Context, all: readonly Tally[]): void {
   for (const [file, pairs] of all.flatMap((tally) => [...tally.pairsByFile]))
     pairsByFile.set(file, (pairsByFile.get(file) ?? 0) + pairs);
   watchFiles(context).check(pairsByFile, overlaps.read(context));
-  if (context.counts.marked > 0) splitColumns.post(context, chooseSplitColumns(context, all));
+  postSplitColumns(context, all);
   if (context.counts.forgotten > 0) context.note(`Left out ${plural(context.counts.forgotten, "forgotten row")}.`);
   const example = all.find(({ unreadDateExample }) => unreadDateExample !== null)?.unreadDateExample;
   if (!example) return;
