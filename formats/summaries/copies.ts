@@ -124,8 +124,8 @@ function matchCopies(copies: readonly string[], originals: readonly string[]): M
   return matches;
 }
 
-/** The texts without the opening and the end that all of them have, such as an instruction and its examples. */
-function removeTemplate(texts: readonly string[]): readonly string[] {
+/** The opening and the end that all the texts have, such as an instruction and its examples. */
+export function findTemplate(texts: readonly string[]): [head: string, tail: string] {
   const [first = "", ...others] = texts.filter(Boolean);
   let [head, tail] = [first.length, first.length];
   for (const text of others) {
@@ -134,27 +134,50 @@ function removeTemplate(texts: readonly string[]): readonly string[] {
     while (end < tail && text.at(-1 - end) === first.at(-1 - end)) end++;
     [head, tail] = [start, end];
   }
+  return [first.slice(0, head), first.slice(first.length - tail)];
+}
+
+function removeTemplate(texts: readonly string[]): readonly string[] {
+  const [head, tail] = findTemplate(texts).map(({ length }) => length);
   return head + tail < block ? texts : texts.map((text) => text.slice(head, Math.max(head, text.length - tail)));
 }
 
 const cutOpening = (text: string): string => text.slice(0, tellingLetters);
 const cutEnding = (text: string): string => text.slice(-tellingLetters);
 
-/** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
-function matchEnds(copies: readonly string[], originals: readonly string[]): Map<string, string> {
+type Cut = (text: string) => string;
+
+/** Gives a search of a copy for the ends that `cuts` take from just one original each: those originals, with their last places. */
+function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (copy: string) => Map<string, number> {
   const ends = [...new Set(originals)]
     .filter(({ length }) => length >= tellingLetters)
-    .flatMap((text) => [...new Set([cutOpening(text), cutEnding(text)])].map((end) => ({ end, text })));
+    .flatMap((text) => [...new Set(cuts.map((cut) => cut(text)))].map((end) => ({ end, text })));
   const byEnd = Map.groupBy(ends, ({ end }) => end);
   const openings = new Set(byEnd.keys().map((end) => hashBlocks(end)[0]));
-  const links = [...new Set(copies)].flatMap((copy) => {
-    const found = new Set<string>();
+  return (copy) => {
+    const found = new Map<string, number>();
     hashBlocks(copy).forEach((hash, at) => {
       const holders = openings.has(hash) ? byEnd.get(copy.slice(at, at + tellingLetters)) : undefined;
-      if (holders?.length === 1) found.add(holders[0].text);
+      if (holders?.length === 1) found.set(holders[0].text, at);
     });
-    return Array.from(found, (original) => [copy, original] as const);
-  });
+    return found;
+  };
+}
+
+/** Where most prompts hold several originals, the last is the one that is asked about, and the others are solved examples. */
+function removeExamples(copies: readonly string[], originals: readonly string[]): readonly string[] {
+  const [seek, sample] = [seekEnds(originals, [cutOpening]), copies.filter(Boolean).slice(0, 50)];
+  if (2 * sample.filter((copy) => seek(copy).size > 1).length <= sample.length) return copies;
+  // An example that every prompt has may also follow the article.
+  return removeTemplate(copies).map((copy) => copy.slice(Math.max(0, ...seek(copy).values())));
+}
+
+/** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
+function matchEnds(copies: readonly string[], originals: readonly string[]): Map<string, string> {
+  const seek = seekEnds(originals, [cutOpening, cutEnding]);
+  const links = [...new Set(copies)].flatMap((copy) =>
+    Array.from(seek(copy).keys(), (original) => [copy, original] as const),
+  );
   const keepSingles = (all: typeof links, side: number): typeof links =>
     [...Map.groupBy(all, (link) => link[side]).values()].filter(({ length }) => length === 1).flat();
   const singles = keepSingles(keepSingles(links, 1), 0);
@@ -176,7 +199,8 @@ function keepLongCopies(links: readonly (readonly [string, string])[]): (readonl
 }
 
 /** The original of each of the folded copies, where it has one. */
-export function findOriginals(copies: readonly string[], originals: readonly string[]): (string | undefined)[] {
+export function findOriginals(written: readonly string[], originals: readonly string[]): (string | undefined)[] {
+  const copies = removeExamples(written, originals);
   let best: (string | undefined)[] = copies.map(() => undefined);
   const count = (found: typeof best): number => found.filter(Boolean).length;
   function attempt(texts: readonly string[], match: typeof matchCopies): void {

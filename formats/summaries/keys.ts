@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { cleanText } from "../../text/cleaning.ts";
 import { itemColumn } from "../cells.ts";
-import { isIndexName, isKeyName, listColumns, usualNames } from "../columns.ts";
+import { isIndexName, isKeyName, usualNames } from "../columns.ts";
 import type { TableRow, TextTable } from "../texts.ts";
 import { flattenRow, liftKeys } from "./nested.ts";
 
@@ -43,8 +43,8 @@ export function listKeys([predictions, references]: Sides): Key[] {
   const keys = ours.flatMap((one) =>
     theirs.flatMap((other) => {
       const key = relate([one, other]);
-      // Beside its namesake, a column meets only URLs, which never agree by chance.
-      const isTaken = one.name !== other.name && [one, other].some(hasNamesake) && ![one, other].some(isAddress);
+      // Beside its namesake, a column meets only those that never agree by chance.
+      const isTaken = one.name !== other.name && [one, other].some(hasNamesake) && ![one, other].some(isSure);
       if (!key || isTaken) return [];
       const values = key.values.map((each) => each.map(unifySpelling));
       return isDeepStrictEqual(values, key.values) ? [key] : [key, { ...key, values }];
@@ -54,35 +54,8 @@ export function listKeys([predictions, references]: Sides): Key[] {
   return keys.sort((a, b) => rank(b) - rank(a));
 }
 
-/** Pairs of values, at any depth and under any names, that are nearly the same set. They may be the rows' ids, or those of something else. */
-export function listDoubtfulKeys(sides: Sides): Key[] {
-  const most = 0.9 * Math.min(...sides.map(({ rows }) => rows.length));
-  const [ours, theirs] = sides.map((side) => {
-    const rows = side.rows.map(flattenRow);
-    return readCandidates({ ...side, rows, columns: listColumns(rows).filter((name) => !side.scored.includes(name)) })
-      .filter(({ name, values }) => isIdName(name) || !isCounter(values))
-      .map(({ name, values }) => ({ name, values: values.map(unifyNumber) }))
-      .map((column) => ({ ...column, distinct: new Set(column.values.filter(Boolean)) }));
-  });
-  return ours.flatMap((one) =>
-    theirs
-      .filter((other) => one.distinct.intersection(other.distinct).size >= Math.max(2, most))
-      .map((other) => ({
-        columns: [[one.name], [other.name]],
-        values: [one.values, other.values],
-        declared: false,
-        identifies: false,
-      })),
-  );
-}
-
-function isIdName(path: string): boolean {
-  const name = path.slice(path.lastIndexOf(".") + 1);
-  return isKeyName(name) && !isIndexName(name);
-}
-
 /** A column with one value, such as a run's name, tells no rows apart. */
-function readCandidates({ columns, rows }: TextTable): Column[] {
+export function readCandidates({ columns, rows }: TextTable): Column[] {
   return columns
     .map((name) => ({ name, values: rows.map((row) => readValue(row, name)) }))
     .filter(({ name, values }) => {
@@ -91,11 +64,17 @@ function readCandidates({ columns, rows }: TextTable): Column[] {
     });
 }
 
-const isAddress = ({ name }: Column): boolean => usualNames.url.includes(name);
+/** A batch API gives each answer an `id` of its own, and returns the user's as `custom_id`. */
+const isSure = ({ name }: Column): boolean => usualNames.url.includes(name) || name === "custom_id";
+
+/** Each table may have its own measure of this name. */
+const isMeasure = (name: string): boolean =>
+  /^(?:n|num)_|(?:^|_)(?:rank|count|len|length|score|words|tokens|sentences|chars|latency)$/.test(name);
 
 /** The key that a column of each side would make, if their names allow one. */
 function relate(columns: readonly Column[]): Key | undefined {
   const names = columns.map(({ name }) => name);
+  if (names.some((name) => isMeasure(name) && !isKeyName(name))) return undefined;
   const [areKeys, areIndexes] = [names.every(isKeyName), names.every(isIndexName)];
   const key = { columns: names.map((name) => [name]), values: columns.map(({ values }) => values) };
   if (names[0] === names[1] || areIndexes || families.some((family) => names.every((name) => family.includes(name)))) {
@@ -103,7 +82,7 @@ function relate(columns: readonly Column[]): Key | undefined {
   }
   // An id may be a URL or a row's number. An index that only counts the rows is their position.
   if (!areKeys || columns.some(({ name, values }) => isIndexName(name) && isCounter(values))) return undefined;
-  return { ...key, declared: false, identifies: columns.some(isAddress) };
+  return { ...key, declared: false, identifies: columns.some(isSure) };
 }
 
 export function combineKeys(first: Key, second: Key): Key {
@@ -123,11 +102,11 @@ function readValue({ values }: TableRow, column: string): string {
   return isPlain ? String(value).trim() : "";
 }
 
-const isCounter = (values: readonly string[]): boolean =>
+export const isCounter = (values: readonly string[]): boolean =>
   [0, 1].some((first) => values.every((value, at) => value === String(first + at)));
 
 /** pandas writes 2 as 2.0, Excel reads 002 as 2, and R writes 100000 as 1e+05. */
-function unifyNumber(value: string): string {
+export function unifyNumber(value: string): string {
   const digits = /^(\d+)(?:[.,]0{1,2})?$/.exec(value)?.[1];
   if (digits) return digits.replace(/^0+(?=\d)/, "");
   if (/^\d(?:\.\d+)?e\+\d+$/i.test(value) && Number.isSafeInteger(Number(value))) return String(Number(value));

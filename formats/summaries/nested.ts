@@ -25,9 +25,21 @@ export function liftKeys(row: TableRow): TableRow {
   return inner.length === 0 ? row : { ...row, values: { ...Object.fromEntries(inner), ...row.values } };
 }
 
+const printedField = /["'](\w+)["']: *(?:"([^"]*)"|'([^']*)'|([\w.+-]+))/g;
+
+/** A batch of one is its item, and an object that was saved as JSON or as Python prints it has fields too. */
+function unwrapLeaf([path, value]: [string, unknown]): [string, unknown][] {
+  if (Array.isArray(value) && value.length === 1) return [[path, value[0]]];
+  if (typeof value !== "string" || !value.startsWith("{") || !value.endsWith("}")) return [[path, value]];
+  return Array.from(value.matchAll(printedField), ([, name, ...forms]) => [
+    `${path}.${foldName(name)}`,
+    forms.join(""),
+  ]);
+}
+
 export const flattenRow = (row: TableRow): TableRow => ({
   ...row,
-  values: { ...row.values, ...Object.fromEntries(listLeaves(row.values)) },
+  values: { ...row.values, ...Object.fromEntries(listLeaves(row.values).flatMap(unwrapLeaf)) },
 });
 
 export function liftAllKeys<Table extends TextTable>(table: Table): Table {

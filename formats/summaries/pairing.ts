@@ -2,18 +2,11 @@
 import { InputError } from "../../schemas/errors.ts";
 import { plural } from "../../text/plural.ts";
 import { foldName } from "../cells.ts";
+import { isIndexName } from "../columns.ts";
 import { refuse } from "../decoding.ts";
 import type { TableRow } from "../texts.ts";
-import {
-  combineKeys,
-  describeKey,
-  type Key,
-  listDoubtfulKeys,
-  listKeys,
-  nameKey,
-  type Side,
-  type Sides,
-} from "./keys.ts";
+import { findShuffledNumbers, listDoubtfulKeys } from "./doubtful-keys.ts";
+import { combineKeys, describeKey, isCounter, type Key, listKeys, nameKey, type Side, type Sides } from "./keys.ts";
 import { liftAllKeys } from "./nested.ts";
 import { listTextKeys, type TextKey } from "./text-keys.ts";
 
@@ -50,9 +43,10 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   const partners = sides[1].rows.map((_, at) => (at < sides[0].rows.length ? at : undefined));
   const byPosition = { key: null, partners };
   if (by === "position") return byPosition;
-  const usual = chooseNamed(listKeys(sides), by);
-  const keys = by !== undefined && usual.length === 0 ? chooseNamed(listDoubtfulKeys(sides), by) : usual;
-  const singles = keys.map((key) => tryKey(key, sides));
+  const tryNamed = (keys: Key[]): Attempt[] => chooseNamed(keys, by).map((key) => tryKey(key, sides));
+  const usual = tryNamed(listKeys(sides));
+  const doubtful = by === undefined || usual.some(({ shared }) => shared > 0) ? [] : tryNamed(listDoubtfulKeys(sides));
+  const singles = doubtful.length > 0 ? doubtful : usual;
   const settled = singles.filter((each) => each.key.identifies && isWhole(each, sides));
   const texts = listTextKeys(
     sides,
@@ -72,16 +66,33 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   if (best) checkOtherKeys(best, singles, copies, sides, choose);
   const mayBeScored = best !== undefined || sides[0].rows.length === sides[1].rows.length;
   if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
-  if (by === undefined && mayBeScored && !best?.key.identifies)
+  if (by === undefined && mayBeScored && !best?.key.identifies) {
     checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
-  if (by === undefined && mayBeScored && !best?.key.identifies && !best?.moved)
-    checkDoubtfulKeys(best ?? byPosition, sides, byFlag);
+    if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, sides, byFlag);
+    else if (copies.length === 0) checkCounter(best.key, sides, byFlag);
+  }
   return best ?? byPosition;
+}
+
+/** A new data frame numbers its rows from 0, whatever the order of those that it was made from. */
+function checkCounter(key: Key, [predictions, references]: Sides, byFlag: string): void {
+  const [[name], [other]] = key.columns;
+  if (!isIndexName(name) || !isCounter(key.values[0]) || predictions.rows.length !== references.rows.length) return;
+  const cause = `its index only counts its rows, while that of ${references.file.name} is in another order`;
+  const remedy = `If the index pairs the rows, add ${byFlag}${other || "index"}, and if their order does, ${byFlag}position.`;
+  throw refuse(predictions.file, null, `${cause}. ${remedy}`);
 }
 
 /** Only the user knows whether `payload.id` is the row's id, and `retrieved.id` that of another article. */
 function checkDoubtfulKeys(pairing: Pairing, sides: Sides, byFlag: string): void {
-  for (const key of listDoubtfulKeys(sides)) {
+  const keys = listDoubtfulKeys(sides);
+  const shuffled = pairing.key || keys.length > 0 ? undefined : findShuffledNumbers(sides[0]);
+  if (shuffled !== undefined) {
+    const cause = `its ${shuffled || "index"} numbers the rows in another order than theirs, and ${sides[1].file.name} has no such column`;
+    const remedy = `Sort the rows by it, or if the files are in the same order add ${byFlag}position.`;
+    throw refuse(sides[0].file, null, `${cause}. ${remedy}`);
+  }
+  for (const key of keys) {
     const attempt = tryKey(key, sides);
     const [at] = listConflicts(pairing, attempt);
     if (at === undefined) continue;
@@ -214,7 +225,7 @@ function chooseAttempt(singles: readonly Attempt[], sides: Sides): Attempt | und
 /** The user's choice may go by another name in one of the tables, as "text" does for "source". */
 function chooseNamed<Each extends Key>(keys: readonly Each[], by: string | undefined): readonly Each[] {
   if (by === undefined) return keys;
-  const isNamed = ([name]: readonly string[]): boolean => name === foldName(by);
+  const isNamed = ([name]: readonly string[]): boolean => name === foldName(by) || (name === "" && by === "index");
   const inBoth = keys.filter(({ columns }) => columns.every(isNamed));
   const named = inBoth.length > 0 ? inBoth : keys.filter(({ columns }) => columns.some(isNamed));
   return named.map((key) => ({ ...key, declared: true }));
@@ -263,7 +274,11 @@ export function requireAllPaired(sides: Sides, { key, partners }: Pairing, byFla
   if (!row) return;
   const stray = key && `${describeKey(key, side, row)} has no ${side === 0 ? "reference" : "prediction"}`;
   if (stray && predictions.rows.length === references.rows.length) {
-    const remedy = `Give both files the same rows, or if they are in the same order add ${byFlag}position.`;
+    const other = listDoubtfulKeys(sides).find((each) => isWhole(tryKey(each, sides), sides))?.columns[0][0];
+    const choice = other
+      ? `if ${other} pairs them add ${byFlag}${other}`
+      : `if they are in the same order add ${byFlag}position`;
+    const remedy = `Give both files the same rows, or ${choice}.`;
     throw refuse(row.file, row.place, `${stray} in ${sides[1 - side].file.name}. ${remedy}`);
   }
   const counts = `${plural(predictions.rows.length, "prediction")} but ${plural(references.rows.length, "reference")}`;

@@ -46,7 +46,7 @@ function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[]
     });
 }
 
-function relateTexts(copy: Prose, original: Prose): { key: TextKey; matched: number; areArticles: boolean } {
+function relateTexts(copy: Prose, original: Prose) {
   const matches = findOriginals(copy.texts, original.texts);
   const key: TextKey = {
     columns: [[copy.name], [original.name]],
@@ -58,7 +58,8 @@ function relateTexts(copy: Prose, original: Prose): { key: TextKey; matched: num
       measureShare(copy.texts[prediction], original.texts[reference]) >= 0.3,
   };
   const matched = matches.filter(Boolean).length;
-  return { key, matched, areArticles: copy.family === "source" && original.family === "source" };
+  const isOfArticle = original.family === "source";
+  return { key, matched, isOfArticle, areArticles: isOfArticle && copy.family === "source" };
 }
 
 /**
@@ -77,7 +78,8 @@ export function listTextKeys(
     theirs
       .filter(({ family }) => !family || !copy.family || family === copy.family)
       .map((original) => relateTexts(copy, original))
-      .sort((a, b) => b.matched - a.matched),
+      // A prompt that has as many summaries as articles has those of its solved examples.
+      .sort((a, b) => b.matched - a.matched || Number(b.isOfArticle) - Number(a.isOfArticle)),
   );
   return {
     copies: related.flatMap(([best]) => (best && 2 * best.matched >= fewest ? best.key : [])),

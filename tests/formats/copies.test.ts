@@ -249,6 +249,10 @@ test("ids under any name and at any depth rule out an order that they contradict
   for (const [name, nest, references] of [
     ["payload.id", ({ id }) => ({ payload: { id } }), rows],
     ["job.args.esempio", ({ id }) => ({ job: { args: { Esempio: `${id}.0` } } }), rows],
+    ["custom_id", ({ id }) => ({ custom_id: `request-00${id}` }), rows],
+    ["file", ({ id }) => ({ file: `docs/${id}.txt` }), rows],
+    ["id", ({ id }) => ({ id: [id] }), rows],
+    ["info.id", ({ id }) => ({ info: `{'id': '${id}', 'seconds': ${id / 8}}` }), rows],
     ["codice", ({ id }) => ({ codice: id * 7 }), nested],
     ["extra.n", ({ id }) => ({ extra: { n: id * 7 } }), nested],
   ]) {
@@ -269,4 +273,56 @@ test("a column of prompts counts though its first hundred cells are empty", asyn
   const late = Array.from({ length: 150 }, (_, at) => ({ id: at + 104, text: write(), summary: `Altro ${at}` }));
   const predictions = predict([...many, ...late.toReversed()], ({ text }) => ({ prompt: text && `Riassumi: ${text}` }));
   await assert.rejects(read(predictions, [...many, ...late]), /has no reference/);
+});
+
+test("row numbers and measures that may or may not be keys are refused where they would change the order", async () => {
+  const bare = rows.map(({ summary }) => ({ summary }));
+  await assert.rejects(
+    read(
+      predict(rows.toReversed(), ({ id }) => ({ id })),
+      bare,
+    ),
+    /its id numbers the rows in another order/,
+  );
+  const reordered = rows.toReversed().map(({ id, summary }) => ({ "": id, summary }));
+  const anew = predict(rows, (_, at) => ({ "": at }));
+  await assert.rejects(read(anew, reordered), /index only counts its rows.*--pair-by index.*--pair-by position/);
+  assert.deepEqual(await pair(anew, reordered, { pairBy: "index" }), right.toReversed());
+  const measured = bare.map((row, at) => ({ ...row, n_sentences: [2, 5, 3, 4][at] }));
+  await assert.rejects(
+    read(
+      predict(rows, ({ id }) => ({ n_sentences: 5 - id })),
+      measured,
+    ),
+    /--pair-by n_sentences/,
+  );
+});
+
+test("a batch's answers are paired by custom_id, and other ids that disagree are never trimmed to agree", async () => {
+  const answers = (name) => predict(rows.toReversed(), ({ id }) => ({ id: `batch_${id * id}x`, [name]: id }));
+  assert.deepEqual(await pair(answers("custom_id")), right);
+  await assert.rejects(read(answers("example_id")), /if example_id pairs them add --pair-by example_id/);
+  const named = (split) => rows.map((row) => ({ summary: row.summary, id: `${split}-${row.id}`, prediction: "p" }));
+  await assert.rejects(read(named("train"), named("test"), { pairBy: "id" }), /has no reference/);
+});
+
+test("solved examples from the test set, in a plain prompt, pair nothing", async () => {
+  const random = createRandom(3);
+  const write = (length) => Array.from({ length }, () => String.fromCharCode(97 + 26 * random())).join("");
+  const many = Array.from({ length: 12 }, (_, id) => ({ id, text: write(600 + 40 * id), summary: write(80) }));
+  const solve = (id) => `Articolo: ${many[id % 12].text} Riassunto: ${many[id % 12].summary}`;
+  for (const ask of [
+    ({ id, text }) => `${solve(id + 1)} Articolo: ${text} Riassunto:`,
+    ({ id, text }) => `${solve(id + 5)} ${solve(id + 2)} Articolo: ${text.slice(0, 300)} Riassunto:`,
+    ({ text }) => `Articolo: ${text} Scrivi come qui. ${solve(0)}`,
+  ]) {
+    for (const order of [many, many.toReversed()]) {
+      const predictions = predict(order, (row) => ({ prompt: ask(row) }));
+      assert.deepEqual(
+        await pair(predictions, many),
+        many.map(({ id }) => `p${id}`),
+        String(ask),
+      );
+    }
+  }
 });
