@@ -14,7 +14,11 @@ export class WorkError extends Schema.TaggedError<WorkError>()("WorkError", fiel
 export class HubRefusedError extends Schema.TaggedError<HubRefusedError>()("HubRefusedError", fields) {}
 
 /** The Hub gave no usable answer, however often it was asked. Its cache may serve instead. */
-export class HubUnreachableError extends Schema.TaggedError<HubUnreachableError>()("HubUnreachableError", fields) {}
+export class HubUnreachableError extends Schema.TaggedError<HubUnreachableError>()("HubUnreachableError", {
+  ...fields,
+  /** A rate limit or a proxy stands in the way, and the Hub may well be up. */
+  isBarred: Schema.optionalKey(Schema.Boolean),
+}) {}
 
 /** An archived page fails its check. A crawl fetches it again. */
 export class DamagedRecordError extends Schema.TaggedError<DamagedRecordError>()("DamagedRecordError", fields) {}

@@ -3,12 +3,13 @@
  * Honours HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE.
  */
 import { join } from "node:path";
+import * as Console from "effect/Console";
 import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { attempt, HubRefusedError, HubUnreachableError, InputError, type Problem } from "../../schemas/errors.ts";
 import * as cache from "./cache.ts";
 import { fetchBlob } from "./download.ts";
-import { describeRepo, findEndpoint, Hub, refuseGated, unlessSilent } from "./requests.ts";
+import { describeRepo, findEndpoint, Hub, nameEndpoint, refuseGated, unlessSilent } from "./requests.ts";
 
 export type Repo = cache.Repo;
 export type RepoFile = { readonly path: string; readonly size: number };
@@ -50,7 +51,13 @@ export const resolveCommit = Effect.fnUntraced(function* (
 
   const commit = yield* getJson(repo, what, `${apiOf(repo)}/revision/${encodeURIComponent(revision)}`, Revision).pipe(
     Effect.map(({ value }) => value.sha),
-    Effect.catchTag("HubUnreachableError", (error) => (known ? Effect.succeed(known) : Effect.fail(error))),
+    Effect.catchTag("HubUnreachableError", (error) => {
+      if (!known) return Effect.fail(error);
+      const cached = `the cached commit ${known.slice(0, 7)} of ${describeRepo(repo)}, which may be old`;
+      if (error.isBarred)
+        return Effect.fail(new HubUnreachableError({ message: `${error.message} HF_HUB_OFFLINE=1 takes ${cached}.` }));
+      return Effect.as(Console.error(`${nameEndpoint()} is out of reach: taking ${cached}.`), known);
+    }),
   );
   yield* attempt(() => cache.writeRef(repo, revision, commit));
   return commit;
@@ -150,7 +157,8 @@ const getJson = Effect.fnUntraced(function* <A>(
     const text = yield* unlessSilent(response.text);
     const value = yield* Schema.decodeUnknownEffect(Schema.fromJsonString(schema))(text).pipe(
       Effect.mapError(
-        () => new HubUnreachableError({ message: `${url} did not answer as a Hub does. Check HF_ENDPOINT.` }),
+        () =>
+          new HubUnreachableError({ message: `${nameEndpoint()} did not answer as a Hub does. Check HF_ENDPOINT.` }),
       ),
     );
     return { value, next: /<([^>]+)>;\s*rel="next"/.exec(response.headers.link ?? "")?.[1] };

@@ -12,7 +12,7 @@ import * as Ref from "effect/Ref";
 import * as Schedule from "effect/Schedule";
 import type * as Scope from "effect/Scope";
 import { attempt, HubRefusedError, HubUnreachableError, InputError, type Problem } from "../../schemas/errors.ts";
-import { createHttpClient, describeFailure } from "../network/client.ts";
+import { createHttpClient, describeFailure, isProxyFault } from "../network/client.ts";
 import { readRateLimit, readRetryAfter } from "../network/waits.ts";
 import { locateHome, type Repo, readIfPresent } from "./cache.ts";
 
@@ -54,9 +54,11 @@ export const unlessSilent = <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effe
   });
 
 export const findEndpoint = (): string => (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+/** For messages, without a mirror's user and password. */
+export const nameEndpoint = (): string => findEndpoint().replace(/\/\/[^/]*@/, "//");
 export const describeRepo = (repo: Repo): string => `the ${repo.type} ${repo.name}`;
-export const pageOf = (repo: Repo): string =>
-  `${findEndpoint()}/${repo.type === "dataset" ? "datasets/" : ""}${repo.name}`;
+export const pageOf = (repo: Repo, endpoint = findEndpoint()): string =>
+  `${endpoint}/${repo.type === "dataset" ? "datasets/" : ""}${repo.name}`;
 
 const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return<Hub, never, HttpClient.HttpClient> {
   const client = HttpClient.followRedirects(HttpClient.withScope(yield* HttpClient.HttpClient));
@@ -88,7 +90,7 @@ const makeHub = Effect.fnUntraced(function* (backoff: Backoff): Effect.fn.Return
       Effect.catchTags({
         BadAnswerError: ({ message }) => giveUp(what, message),
         HttpClientError: (error) =>
-          Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, describeFailure(error))),
+          Effect.andThen(Ref.set(silent, findEndpoint()), giveUp(what, describeFailure(error), isProxyFault(error))),
       }),
     );
 
@@ -144,7 +146,7 @@ const waitOutRateLimit = Effect.fnUntraced(function* (
   const asked = Math.max(readRateLimit(headers) ?? 0, readRetryAfter(headers) ?? 0);
   // The Hub rounds the time down. A server that names none, or keeps naming too short a one, is asked ever less often.
   const seconds = Math.max(Math.ceil(asked) + 1, Math.min(2 ** tries, 60));
-  const cause = `${findEndpoint()} has had too many requests from you (HTTP 429)`;
+  const cause = `${nameEndpoint()} has had too many requests from you (HTTP 429)`;
   const remedy = hasToken
     ? "The limit is that of the account behind HF_TOKEN."
     : "Set HF_TOKEN for a limit of your own: without it, all who share your IP address share one.";
@@ -155,6 +157,7 @@ const waitOutRateLimit = Effect.fnUntraced(function* (
         : `still refuses after ${Math.round(waited / 60)} minutes`;
     return yield* new HubUnreachableError({
       message: `${cause}, and ${state}. ${remedy} Run again later; downloads resume.`,
+      isBarred: true,
     });
   }
   yield* Console.error(`${cause}: waiting ${seconds} s.${tries === 0 ? ` ${remedy}` : ""}`);
@@ -173,20 +176,20 @@ function explainStatus(repo: Repo, { status, headers }: HttpClientResponse): Pro
   }
   return new HubRefusedError({
     message:
-      `${findEndpoint()} refused ${describeRepo(repo)} (HTTP ${status}): it does not exist, or it is private. ` +
+      `${nameEndpoint()} refused ${describeRepo(repo)} (HTTP ${status}): it does not exist, or it is private. ` +
       `Check the name; if it is private, ${tokenRemedy}.`,
   });
 }
 
 export function refuseGated(repo: Repo): HubRefusedError {
   return new HubRefusedError({
-    message: `The ${repo.type} ${repo.name} is gated. Accept its terms at ${pageOf(repo)}, then ${tokenRemedy}.`,
+    message: `The ${repo.type} ${repo.name} is gated. Accept its terms at ${pageOf(repo, nameEndpoint())}, then ${tokenRemedy}.`,
   });
 }
 
-function giveUp(what: string, cause: string): Effect.Effect<never, HubUnreachableError> {
+function giveUp(what: string, cause: string, isBarred = false): Effect.Effect<never, HubUnreachableError> {
   const remedy = "Check the network, HTTPS_PROXY and HF_ENDPOINT, then run again; downloads resume.";
   return Effect.fail(
-    new HubUnreachableError({ message: `Could not get ${what} from ${findEndpoint()}: ${cause}. ${remedy}` }),
+    new HubUnreachableError({ message: `Could not get ${what} from ${nameEndpoint()}: ${cause}. ${remedy}`, isBarred }),
   );
 }

@@ -125,6 +125,26 @@ test("the Hub's 429 is waited out as it asks, and HF_TOKEN is named", async (t) 
   await assert.rejects(runWithoutPauses(resolveCommit(model, "v1")), /after 15 minutes.*account behind HF_TOKEN/);
 });
 
+test("a 429 or a proxy's refusal pins no cached commit, and a mirror's password is in no message", async (t) => {
+  const hub = await useHub(t, repos);
+  useProxyVariables(t, {});
+  await runWithoutPauses(resolveCommit(model));
+  process.env.HF_ENDPOINT = hub.endpoint.replace("//", "//me:pa55@");
+  const refuses = (cause) =>
+    assert.rejects(runWithoutPauses(resolveCommit(model)), ({ message }) => {
+      assert.match(message, cause);
+      assert.match(message, /HF_HUB_OFFLINE=1 takes the cached commit/);
+      return !message.includes("pa55");
+    });
+  hub.limits.push({ "retry-after": "7200" });
+  await refuses(/HTTP 429/);
+  const proxy = createServer((_, response) => response.writeHead(407).end()).listen(0, "127.0.0.1");
+  t.after(() => proxy.close().closeAllConnections());
+  await once(proxy, "listening");
+  process.env.http_proxy = `http://127.0.0.1:${proxy.address().port}`;
+  await refuses(/HTTP 407/);
+});
+
 test("a download survives a reset, and the token stays with the Hub", async (t) => {
   const hub = await useHub(t, repos);
   useProxyVariables(t, {});
