@@ -67,6 +67,7 @@ test("after a kill", needsSlurm, async (t) => {
     const { code, stderr } = await project.call("forget https://gazzetta.example/n/1");
     assert.notEqual(code, 0);
     assert.match(stderr, new RegExp(`scancel ${listLive()[0].id}`));
+    assert.deepEqual(globSync(`${project.folder}/.pipeline/archive/forgotten.json`), []);
     await project.succeed(`run p.ts ${slurm}`);
     assert.equal(await readSeen(project), "old");
     await project.succeed("forget https://gazzetta.example/n/1");

@@ -15,7 +15,7 @@ import { refuseLiveJobs } from "../../../engine/executors/slurm/pools.ts";
 import { listStrings } from "../../../formats/cells.ts";
 import { addForgottenTexts, isAddress } from "../../../formats/forgotten.ts";
 import type { Row } from "../../../schemas/columns.ts";
-import { attempt, type Problem } from "../../../schemas/errors.ts";
+import { attempt, type Problem, WorkError } from "../../../schemas/errors.ts";
 import { Quotable } from "../../../text/quotation.ts";
 import { type Aliases, inheritAliases } from "./aliases.ts";
 import { clearUnfinished, redactMemos, redactRecords, visitAnswers } from "./leftovers.ts";
@@ -48,10 +48,18 @@ export const forgetArticles = Effect.fnUntraced(function* (
   onWait: (what: string) => void,
 ): Effect.fn.Return<Forgetting, Problem, Scope.Scope> {
   const archive = store.path("archive");
+  // A live run's jobs end with it.
+  if (!(yield* listJournals(store)).some(({ isLive }) => isLive)) yield* refuseLiveJobs(yield* listOwn(store, "jobs"));
   const articles = yield* buryArticles(archive, links);
   const namesakes = yield* findNamesakes(archive);
   yield* awaitRuns(store, onWait);
-  yield* refuseLiveJobs(yield* listOwn(store, "jobs"));
+  yield* Effect.mapError(
+    refuseLiveJobs(yield* listOwn(store, "jobs")),
+    ({ message }) =>
+      new WorkError({
+        message: `${message} Until then, new work leaves the articles out, but stored results hold them.`,
+      }),
+  );
   yield* holdLock(collectorLock(store));
 
   // What was forgotten before is looked for too: an earlier release, or a kill, may have left some.
