@@ -14,12 +14,16 @@ function isPattern(source: string): boolean {
   }
 }
 
-const isAddress = (value: string): boolean => /^https?:\/\//i.test(value) && URL.canParse(value);
+/** A user and password would be stored with every page's address, and exported. */
+const isAddress = (value: string): boolean => /^https?:\/\/(?![^/?#]*@)/i.test(value) && URL.canParse(value);
 
 /** A regular expression, searched for in a whole URL. */
 const Pattern = text(isPattern, "a regular expression");
 /** A path on the origin, or a whole URL. */
-const Location = text((value) => value.startsWith("/") || isAddress(value), "a path that starts with /, or a URL");
+const Location = text(
+  (value) => value.startsWith("/") || isAddress(value),
+  "a path that starts with /, or a URL with no password",
+);
 
 export const Section = Schema.Struct({
   topic: optional(Schema.String),
@@ -29,7 +33,7 @@ export const Section = Schema.Struct({
 });
 
 export const SiteCrawl = Schema.Struct({
-  origin: text(isAddress, "a URL such as https://www.example.org"),
+  origin: text(isAddress, "a URL such as https://www.example.org, with no user or password"),
   hosts: optional(
     Schema.Array(text((value) => /^(\*\.)?[^\s/*]+$/.test(value), "a host such as example.org or *.example.org")),
   ),
@@ -41,7 +45,9 @@ export const SiteCrawl = Schema.Struct({
   sections: optional(Schema.Record(Schema.String, Section)),
   paging: optional(text((value) => value.includes("{page}"), "a suffix that holds {page}, such as page/{page}/")),
   followLinks: optional(Schema.Boolean),
-  mirror: optional(text((value) => isAddress(value) || /^sample:./.test(value), "a URL, or sample:NAME")),
+  mirror: optional(
+    text((value) => isAddress(value) || /^sample:./.test(value), "a URL with no password, or sample:NAME"),
+  ),
 });
 export type SiteCrawl = typeof SiteCrawl.Type;
 

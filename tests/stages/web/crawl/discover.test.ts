@@ -210,6 +210,9 @@ test("a definition's mistakes are named", () => {
   const decode = Schema.decodeUnknownSync(SiteCrawl);
   for (const definition of Object.values(builtInCrawls)) assert.deepEqual(decode(definition), definition);
   assert.throws(() => decode({ origin: "giornale.example" }), /a URL such as/);
+  const secret = "https://me:pa55@giornale.example";
+  for (const more of [{ origin: secret }, { mirror: secret }, { feeds: [secret] }])
+    assert.throws(() => decode({ origin, ...more }), /password/);
   assert.throws(() => decode({ origin, articles: "(" }), /a regular expression/);
   assert.throws(() => decode({ origin, hosts: [origin] }), /a host such as/);
 });
