@@ -64,7 +64,8 @@ function decode<A>(schema: Schema.Codec<A, unknown>, settings: Settings): A {
   const lines = issues.map(({ path = [], message }) => {
     const value = path.reduce((inner: unknown, name) => (inner as Settings | undefined)?.[name as string], settings);
     if (value === undefined) return `The setting ${path.join(".")} is missing, and has no default. Set it.`;
-    return `The setting ${path.join(".")} is ${JSON.stringify(value)}. ${message.replace(" | undefined", "")}.`;
+    const shown = JSON.stringify(value).replace(/(\/\/[^/":]*:)[^/"]*@/g, "$1[password]@");
+    return `The setting ${path.join(".")} is ${shown}. ${message.replace(" | undefined", "")}.`;
   });
   throw new InputError({ message: lines.join("\n") });
 }

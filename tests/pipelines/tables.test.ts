@@ -201,3 +201,12 @@ test("diff tells of changed rows though their number is the same", async () => {
   await project.succeed(run);
   assert.match(await project.succeed("diff"), /ingest:news pairs: 14 → 14 rows, but other ones or in another order/);
 });
+
+test("a site's password is refused, and not printed", async () => {
+  const sites = { g: { origin: "https://me:pa55@giornale.example" } };
+  const { code, stderr } = await createProject({ "c.json": JSON.stringify({ sites }) }).call(
+    "plan datasets --config c.json",
+  );
+  assert.equal(code, 2);
+  assert.match(stderr, /origin is "https:\/\/me:\[password\]@giornale\.example".*no user or password/);
+});
