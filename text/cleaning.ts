@@ -41,7 +41,7 @@ const invisible =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: removing them is the point
   /[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
 // Windows-1252 that was read as Latin-1 has controls for its quotation marks and dashes. In misread UTF-8 they follow a first byte.
-const misreadMarks = /(?<![ÂÃÅâ\x80-\x9f])[\x80\x91-\x97]+/g;
+const misreadMarks = /(?<![ÂÃÅÐÑâ]|â[\x80-\x9f])[\x80\x91-\x97]+/g;
 const windowsMarks = (run: string): string => decodeHTMLStrict(run.replace(/./g, (mark) => `&#${mark.charCodeAt(0)};`));
 // Joiners spell emoji and Persian or Indic words, so they stay between two characters of such scripts.
 const strayJoiners = /[\u200c\u200d](?:(?<![\u0600-\u1fff\u2190-\ufe0f].)|(?![\u0600-\u1fff\u2190-\ufe0f]))/g;

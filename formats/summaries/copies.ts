@@ -137,18 +137,18 @@ export function findTemplate(texts: readonly string[]): [head: string, tail: str
   return [first.slice(0, head), first.slice(first.length - tail)];
 }
 
-function removeTemplate(texts: readonly string[]): readonly string[] {
+export function removeTemplate(texts: readonly string[]): readonly string[] {
   const [head, tail] = findTemplate(texts).map(({ length }) => length);
   return head + tail < block ? texts : texts.map((text) => text.slice(head, Math.max(head, text.length - tail)));
 }
 
-const cutOpening = (text: string): string => text.slice(0, tellingLetters);
+export const cutOpening = (text: string): string => text.slice(0, tellingLetters);
 const cutEnding = (text: string): string => text.slice(-tellingLetters);
 
 type Cut = (text: string) => string;
 
 /** Gives a search of a copy for the ends that `cuts` take from just one original each: those originals, with their last places. */
-function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (copy: string) => Map<string, number> {
+export function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (copy: string) => Map<string, number> {
   const ends = [...new Set(originals)]
     .filter(({ length }) => length >= tellingLetters)
     .flatMap((text) => [...new Set(cuts.map((cut) => cut(text)))].map((end) => ({ end, text })));
@@ -162,14 +162,6 @@ function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (copy: st
     });
     return found;
   };
-}
-
-/** Where most prompts hold several originals, the last is the one that is asked about, and the others are solved examples. */
-function removeExamples(copies: readonly string[], originals: readonly string[]): readonly string[] {
-  const [seek, sample] = [seekEnds(originals, [cutOpening]), copies.filter(Boolean).slice(0, 50)];
-  if (2 * sample.filter((copy) => seek(copy).size > 1).length <= sample.length) return copies;
-  // An example that every prompt has may also follow the article.
-  return removeTemplate(copies).map((copy) => copy.slice(Math.max(0, ...seek(copy).values())));
 }
 
 /** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
@@ -199,8 +191,7 @@ function keepLongCopies(links: readonly (readonly [string, string])[]): (readonl
 }
 
 /** The original of each of the folded copies, where it has one. */
-export function findOriginals(written: readonly string[], originals: readonly string[]): (string | undefined)[] {
-  const copies = removeExamples(written, originals);
+export function findOriginals(copies: readonly string[], originals: readonly string[]): (string | undefined)[] {
   let best: (string | undefined)[] = copies.map(() => undefined);
   const count = (found: typeof best): number => found.filter(Boolean).length;
   function attempt(texts: readonly string[], match: typeof matchCopies): void {

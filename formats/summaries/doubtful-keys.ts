@@ -1,7 +1,7 @@
 /** Values that both tables hold, at any depth and under any names. They may be the rows' ids, or those of something else. */
-import { isIndexName, isKeyName, listColumns } from "../columns.ts";
+import { isIndexName, isKeyName } from "../columns.ts";
 import { findTemplate } from "./copies.ts";
-import { isCounter, type Key, readCandidates, type Side, type Sides, unifyNumber } from "./keys.ts";
+import { isCounter, isMeasure, type Key, readCandidates, type Side, type Sides, unifyNumber } from "./keys.ts";
 import { flattenRow } from "./nested.ts";
 
 function isIdName(path: string): boolean {
@@ -10,9 +10,13 @@ function isIdName(path: string): boolean {
 }
 
 /** Each column without the opening and the end that all its values have, as `request-7` and `docs/7.txt` do. */
-function listBareColumns(side: Side) {
+function listBareColumns(side: Side, least: number) {
   const rows = side.rows.map(flattenRow);
-  return readCandidates({ ...side, rows, columns: listColumns(rows).filter((name) => !side.scored.includes(name)) })
+  // An object's names may differ from row to row, as in counts by entity.
+  const uses = new Map<string, number>();
+  for (const { values } of rows) for (const name in values) uses.set(name, (uses.get(name) ?? 0) + 1);
+  const columns = [...uses].flatMap(([name, count]) => (count < least || side.scored.includes(name) ? [] : name));
+  return readCandidates({ ...side, rows, columns })
     .filter(({ name, values }) => isIdName(name) || !isCounter(values))
     .map(({ name, values: written }) => {
       const whole = written.map(unifyNumber);
@@ -25,11 +29,12 @@ function listBareColumns(side: Side) {
 /** A key for each two columns that share the values of nine rows in ten. */
 export function listDoubtfulKeys(sides: Sides): Key[] {
   const least = Math.max(2, 0.9 * Math.min(...sides.map(({ rows }) => rows.length)));
-  const [ours, theirs] = sides.map(listBareColumns);
+  const [ours, theirs] = sides.map((side) => listBareColumns(side, least));
   const wraps = (outer: (typeof ours)[number], inner: typeof outer): boolean =>
     outer.head.endsWith(inner.head) && outer.tail.startsWith(inner.tail);
   return ours.flatMap((one) =>
     theirs
+      .filter((other) => one.name === other.name || ![one.name, other.name].some(isMeasure))
       .filter((other) => wraps(one, other) || wraps(other, one))
       .filter((other) => one.distinct.intersection(other.distinct).size >= least)
       .map((other) => ({

@@ -68,20 +68,21 @@ export function readCandidates({ columns, rows }: TextTable): Column[] {
 const isSure = ({ name }: Column): boolean => usualNames.url.includes(name) || name === "custom_id";
 
 /** Each table may have its own measure of this name. */
-const isMeasure = (name: string): boolean =>
-  /^(?:n|num)_|(?:^|_)(?:rank|count|len|length|score|words|tokens|sentences|chars|latency)$/.test(name);
+export const isMeasure = (name: string): boolean =>
+  /(?:^|_)(?:rank|count|len|length|score|words|tokens|sentences|chars|latency|parole|frasi)$/.test(name);
 
 /** The key that a column of each side would make, if their names allow one. */
 function relate(columns: readonly Column[]): Key | undefined {
   const names = columns.map(({ name }) => name);
-  if (names.some((name) => isMeasure(name) && !isKeyName(name))) return undefined;
+  if (names.some(isMeasure)) return undefined;
   const [areKeys, areIndexes] = [names.every(isKeyName), names.every(isIndexName)];
   const key = { columns: names.map((name) => [name]), values: columns.map(({ values }) => values) };
   if (names[0] === names[1] || areIndexes || families.some((family) => names.every((name) => family.includes(name)))) {
     return { ...key, declared: areKeys, identifies: (areKeys && !areIndexes) || names.every(isText) };
   }
-  // An id may be a URL or a row's number. An index that only counts the rows is their position.
+  // An id may be a URL or a row's number. An index or `custom_id` that only counts the rows is their position.
   if (!areKeys || columns.some(({ name, values }) => isIndexName(name) && isCounter(values))) return undefined;
+  if (names[0] === "custom_id" && isCounter(key.values[0]) && !isCounter(key.values[1])) return undefined;
   return { ...key, declared: false, identifies: columns.some(isSure) };
 }
 

@@ -67,11 +67,17 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   const mayBeScored = best !== undefined || sides[0].rows.length === sides[1].rows.length;
   if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
   if (by === undefined && mayBeScored && !best?.key.identifies) {
+    if (!best && texts.crowded.length > 0) throw refuseCrowded(texts.crowded[0], sides, byFlag);
     checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
     if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, sides, byFlag);
     else if (copies.length === 0) checkCounter(best.key, sides, byFlag);
   }
   return best ?? byPosition;
+}
+
+function refuseCrowded(key: Key, [{ file }]: Sides, byFlag: string): InputError {
+  const cause = `its ${nameKey(key, 0)} holds several articles in each row, and nothing shows which is the row's own`;
+  return refuse(file, null, `${cause}. Give both files an id, or if they are in the same order add ${byFlag}position.`);
 }
 
 /** A new data frame numbers its rows from 0, whatever the order of those that it was made from. */
@@ -130,7 +136,10 @@ function checkOtherKeys(
   for (const [key, at] of conflicts) {
     if (at === undefined) continue;
     const row = sides[1].rows[at];
-    const cause = `${describeKey(best.key, 1, row)} and ${describeKey(key, 1, row)} are on different rows of ${sides[0].file.name}`;
+    const [one, other] = [best.key, key].map((each) => describeKey(each, 1, row));
+    const both =
+      one === other ? `${one} as ${nameKey(best.key, 0)} and as ${nameKey(key, 0)} is` : `${one} and ${other} are`;
+    const cause = `${both} on different rows of ${sides[0].file.name}`;
     throw refuse(row.file, row.place, `${cause}. Mend the wrong column, ${choose}.`);
   }
 }

@@ -6,6 +6,7 @@ import type { TableRow } from "../texts.ts";
 import { findOriginals, foldText, measureShare } from "./copies.ts";
 import type { Key, Side, Sides } from "./keys.ts";
 import { listOwnTexts } from "./nested.ts";
+import { isolateArticles } from "./prompts.ts";
 
 export interface TextKey extends Key {
   /** Whether two rows' texts are alike enough for one to be a copy, though another row may be closer. */
@@ -46,8 +47,10 @@ function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[]
     });
 }
 
-function relateTexts(copy: Prose, original: Prose) {
-  const matches = findOriginals(copy.texts, original.texts);
+function relateTexts(copy: Prose, original: Prose, { scored, texts }: Side) {
+  const summaryOf = (at: number): string => foldText(cleanText(texts[at][0] ?? ""));
+  const own = scored.includes(original.name) ? copy.texts : isolateArticles(copy.texts, original.texts, summaryOf);
+  const matches = own ? findOriginals(own, original.texts) : [];
   const key: TextKey = {
     columns: [[copy.name], [original.name]],
     values: [copy.texts.map((text, at) => matches[at] ?? text), original.texts],
@@ -59,25 +62,25 @@ function relateTexts(copy: Prose, original: Prose) {
   };
   const matched = matches.filter(Boolean).length;
   const isOfArticle = original.family === "source";
-  return { key, matched, isOfArticle, areArticles: isOfArticle && copy.family === "source" };
+  return { key, matched, isOfArticle, isCrowded: !own, areArticles: isOfArticle && copy.family === "source" };
 }
 
 /**
  * `copies` has a key for each column of the predictions' table that mostly repeats one of the references', and `partial`
  * for each that does so in a twentieth of the rows. `articles` has those of the columns that both tables name as the
- * article, whether or not they agree. `skipped` need no key.
+ * article, whether or not they agree, and `crowded` those of prompts that may be about any of several articles. `skipped` need no key.
  */
 export function listTextKeys(
   sides: Sides,
   skipped: readonly string[],
-): Record<"copies" | "partial" | "articles", TextKey[]> {
+): Record<"copies" | "partial" | "articles" | "crowded", TextKey[]> {
   const ours = readProse(sides[0], [...sides[0].scored, ...skipped]);
   const theirs = ours.length > 0 ? readProse(sides[1], []) : [];
   const fewest = Math.min(...sides.map(({ rows }) => rows.length));
   const related = ours.map((copy) =>
     theirs
       .filter(({ family }) => !family || !copy.family || family === copy.family)
-      .map((original) => relateTexts(copy, original))
+      .map((original) => relateTexts(copy, original, sides[1]))
       // A prompt that has as many summaries as articles has those of its solved examples.
       .sort((a, b) => b.matched - a.matched || Number(b.isOfArticle) - Number(a.isOfArticle)),
   );
@@ -86,6 +89,7 @@ export function listTextKeys(
     partial: related.flatMap(([best]) =>
       best && 2 * best.matched < fewest && best.matched >= Math.max(2, fewest / 20) ? best.key : [],
     ),
+    crowded: related.flat().flatMap(({ key, isCrowded }) => (isCrowded ? key : [])),
     articles: related.flat().flatMap(({ key, areArticles }) => (areArticles ? key : [])),
   };
 }

@@ -315,6 +315,7 @@ test("solved examples from the test set, in a plain prompt, pair nothing", async
     ({ id, text }) => `${solve(id + 1)} Articolo: ${text} Riassunto:`,
     ({ id, text }) => `${solve(id + 5)} ${solve(id + 2)} Articolo: ${text.slice(0, 300)} Riassunto:`,
     ({ text }) => `Articolo: ${text} Scrivi come qui. ${solve(0)}`,
+    ({ id, text }) => `Articolo: ${text} Leggi anche: ${many[(id + 1) % 12].text.slice(0, 200)}`,
   ]) {
     for (const order of [many, many.toReversed()]) {
       const predictions = predict(order, (row) => ({ prompt: ask(row) }));
@@ -325,4 +326,28 @@ test("solved examples from the test set, in a plain prompt, pair nothing", async
       );
     }
   }
+  const crowded = ({ id, text }) => ({ prompt: `Articolo: ${text} Correlato: ${many[(id + 1) % 12].text}` });
+  await assert.rejects(read(predict(many, crowded), many), /its prompt holds several articles.*--pair-by position/);
+  const named = predict(many.toReversed(), (row) => ({ id: row.id, ...crowded(row) }));
+  assert.equal((await pair(named, many))[0], "p0");
+});
+
+test("a custom_id that counts the requests, or a rank, is no id of the references", async () => {
+  const reordered = rows.toReversed();
+  const counted = (more) => predict(reordered, (row, custom_id) => ({ custom_id, ...more(row) }));
+  assert.deepEqual(
+    await pair(
+      counted(({ id }) => ({ id })),
+      reordered,
+    ),
+    right.toReversed(),
+  );
+  await assert.rejects(
+    read(
+      counted(() => ({})),
+      reordered,
+    ),
+    /--pair-by custom_id,/,
+  );
+  assert.deepEqual(await pair(predict(rows, ({ id }) => ({ rank: 3 - id }))), right);
 });

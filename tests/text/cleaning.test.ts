@@ -11,6 +11,7 @@ test("removes markup, entities, invisible characters and spare white space", () 
     ["a<script>if (x<1) y()</script><!-- b --><style>p{}</style>c<td>d</td>", "a c d"],
     ["citt&agrave; &#8220;x&#x201D;&nbsp;&amp;amp; &lt;i&gt;y&lt;/i&gt;", "città “x” & y"],
     ["\x93Addio dell\x92Inter\x94 \x96 5 \x80\x81", "“Addio dell’Inter” – 5 €"],
+    ["\x93Addio\x85\x94 \xc3\x92", "“Addio\n” Ã"],
     ["a\ud800b", "a\ufffdb"],
   ]) {
     assert.equal(cleanText(dirty), clean);
