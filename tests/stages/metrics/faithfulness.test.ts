@@ -168,7 +168,7 @@ test("in a run and in `score`", async (t) => {
 test("a metric that lacks what it needs says so before any work", async () => {
   await Promise.all([
     project.refuse(
-      `${score} targets.txt --metric faithfulness --metric-model nowhere/model`,
+      `${score} targets.txt --pair-by position --metric faithfulness --metric-model nowhere/model`,
       /faithfulness reads the article/,
     ),
     project.refuse(`${score} twice.jsonl --metric faithfulness --metric-model ${model}`, /--source-column/),
