@@ -137,7 +137,7 @@ export function findTemplate(texts: readonly string[]): [head: string, tail: str
   return [first.slice(0, head), first.slice(first.length - tail)];
 }
 
-export function removeTemplate(texts: readonly string[]): readonly string[] {
+function removeTemplate(texts: readonly string[]): readonly string[] {
   const [head, tail] = findTemplate(texts).map(({ length }) => length);
   return head + tail < block ? texts : texts.map((text) => text.slice(head, Math.max(head, text.length - tail)));
 }
@@ -145,17 +145,16 @@ export function removeTemplate(texts: readonly string[]): readonly string[] {
 export const cutOpening = (text: string): string => text.slice(0, tellingLetters);
 const cutEnding = (text: string): string => text.slice(-tellingLetters);
 
-type Cut = (text: string) => string;
-
-/** Gives a search of a copy for the ends that `cuts` take from just one original each: those originals, with their last places. */
-export function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (copy: string) => Map<string, number> {
+/** Gives a search of a copy for the openings and endings of just one original each: those originals, with their last places. */
+export function seekEnds(originals: readonly string[]): (copy: string) => Map<string, number> {
   const ends = [...new Set(originals)]
     .filter(({ length }) => length >= tellingLetters)
-    .flatMap((text) => [...new Set(cuts.map((cut) => cut(text)))].map((end) => ({ end, text })));
+    .flatMap((text) => [...new Set([cutOpening(text), cutEnding(text)])].map((end) => ({ end, text })));
   const byEnd = Map.groupBy(ends, ({ end }) => end);
   const openings = new Set(byEnd.keys().map((end) => hashBlocks(end)[0]));
   return (copy) => {
     const found = new Map<string, number>();
+    if (openings.size === 0) return found;
     hashBlocks(copy).forEach((hash, at) => {
       const holders = openings.has(hash) ? byEnd.get(copy.slice(at, at + tellingLetters)) : undefined;
       if (holders?.length === 1) found.set(holders[0].text, at);
@@ -166,7 +165,7 @@ export function seekEnds(originals: readonly string[], cuts: readonly Cut[]): (c
 
 /** For prompts that differ from row to row. An original that stands in several is an example, and tells nothing. */
 function matchEnds(copies: readonly string[], originals: readonly string[]): Map<string, string> {
-  const seek = seekEnds(originals, [cutOpening, cutEnding]);
+  const seek = seekEnds(originals);
   const links = [...new Set(copies)].flatMap((copy) =>
     Array.from(seek(copy).keys(), (original) => [copy, original] as const),
   );

@@ -28,7 +28,7 @@ const families = (["id", "url", "source", "target"] as const).map((part) => usua
 const isText = (name: string): boolean =>
   [usualNames.source, usualNames.target, usualNames.title].flat().includes(name);
 
-interface Column {
+export interface Column {
   readonly name: string;
   readonly values: readonly string[];
 }
@@ -81,8 +81,9 @@ function relate(columns: readonly Column[]): Key | undefined {
     return { ...key, declared: areKeys, identifies: (areKeys && !areIndexes) || names.every(isText) };
   }
   // An id may be a URL or a row's number. An index or `custom_id` that only counts the rows is their position.
-  if (!areKeys || columns.some(({ name, values }) => isIndexName(name) && isCounter(values))) return undefined;
-  if (names[0] === "custom_id" && isCounter(key.values[0]) && !isCounter(key.values[1])) return undefined;
+  const isPosition = (column: Column, side: number): boolean =>
+    isCounter(column.values) && (isIndexName(column.name) || (isSure(column) && !isCounter(key.values[1 - side])));
+  if (!areKeys || columns.some(isPosition)) return undefined;
   return { ...key, declared: false, identifies: columns.some(isSure) };
 }
 

@@ -42,6 +42,28 @@ export const flattenRow = (row: TableRow): TableRow => ({
   values: { ...row.values, ...Object.fromEntries(listLeaves(row.values).flatMap(unwrapLeaf)) },
 });
 
+/** The value at a path of folded names and list positions, and all that is left without it. */
+function takeValue(holder: unknown, [step, ...steps]: readonly string[]): [value: unknown, rest: unknown] {
+  if (step === undefined) return [holder, null];
+  const entry = isObjectKeyword(holder) && Object.entries(holder).find(([name]) => foldName(name) === step);
+  if (!entry) return [undefined, holder];
+  const [value, rest] = takeValue(entry[1], steps);
+  return [value, Array.isArray(holder) ? holder.with(Number(step), rest) : { ...holder, [entry[0]]: rest }];
+}
+
+/** Moves the values at a path such as `choices.0.text` into a column of that name, if any row has one. */
+export function liftPath(table: TextTable, written: string): TextTable {
+  const path = foldName(written);
+  if (table.columns.includes(path)) return table;
+  const taken = table.rows.map(({ values }) => takeValue(values, path.split(".")));
+  if (taken.every(([value]) => value === undefined)) return table;
+  const rows = taken.map(([value, rest], at) => ({
+    ...table.rows[at],
+    values: { ...(rest as object), [path]: value },
+  }));
+  return { ...table, rows, columns: [...table.columns, path] };
+}
+
 export function liftAllKeys<Table extends TextTable>(table: Table): Table {
   const rows = table.rows.map(liftKeys);
   const lifted = listColumns(rows.filter((row, at) => row !== table.rows[at]));

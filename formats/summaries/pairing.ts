@@ -8,7 +8,7 @@ import type { TableRow } from "../texts.ts";
 import { findShuffledNumbers, listDoubtfulKeys } from "./doubtful-keys.ts";
 import { combineKeys, describeKey, isCounter, type Key, listKeys, nameKey, type Side, type Sides } from "./keys.ts";
 import { liftAllKeys } from "./nested.ts";
-import { listTextKeys, type TextKey } from "./text-keys.ts";
+import { type Crowding, listTextKeys, type TextKey } from "./text-keys.ts";
 
 export interface Pairing {
   /** Null where the tables share none, and position is all there is. */
@@ -45,7 +45,8 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   if (by === "position") return byPosition;
   const tryNamed = (keys: Key[]): Attempt[] => chooseNamed(keys, by).map((key) => tryKey(key, sides));
   const usual = tryNamed(listKeys(sides));
-  const doubtful = by === undefined || usual.some(({ shared }) => shared > 0) ? [] : tryNamed(listDoubtfulKeys(sides));
+  const doubtful =
+    by === undefined || usual.some(({ shared }) => shared > 0) ? [] : tryNamed(listDoubtfulKeys(sides, Infinity));
   const singles = doubtful.length > 0 ? doubtful : usual;
   const settled = singles.filter((each) => each.key.identifies && isWhole(each, sides));
   const texts = listTextKeys(
@@ -63,21 +64,33 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
 
   const choose = `or say what pairs the rows with ${byFlag}COLUMN`;
   if (best?.repeat) throw refuseRepeat(best.key, best.repeat, sides, choose);
+  checkCrowding(texts.crowded, best, copies.length > 0 || by !== undefined, sides, byFlag);
   if (best) checkOtherKeys(best, singles, copies, sides, choose);
   const mayBeScored = best !== undefined || sides[0].rows.length === sides[1].rows.length;
   if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
   if (by === undefined && mayBeScored && !best?.key.identifies) {
-    if (!best && texts.crowded.length > 0) throw refuseCrowded(texts.crowded[0], sides, byFlag);
     checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
-    if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, sides, byFlag);
+    if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, best ? [best, ...copies] : copies, sides, byFlag);
     else if (copies.length === 0) checkCounter(best.key, sides, byFlag);
   }
   return best ?? byPosition;
 }
 
-function refuseCrowded(key: Key, [{ file }]: Sides, byFlag: string): InputError {
-  const cause = `its ${nameKey(key, 0)} holds several articles in each row, and nothing shows which is the row's own`;
-  return refuse(file, null, `${cause}. Give both files an id, or if they are in the same order add ${byFlag}position.`);
+/** Prompts of several articles stand in the way where they leave the key short, or a twentieth of the rows to position alone. */
+function checkCrowding(
+  all: readonly Crowding[],
+  best: Attempt | undefined,
+  isSettled: boolean,
+  sides: Sides,
+  byFlag: string,
+): void {
+  const crowded = all.find(({ key, rows }) =>
+    best ? best.key === key && !isWhole(best, sides) : !isSettled && 20 * rows.length >= sides[0].rows.length,
+  );
+  if (!crowded) return;
+  const { file, place } = sides[0].rows[crowded.rows[0]];
+  const cause = `its ${nameKey(crowded.key, 0)} holds several articles, and nothing shows which is the row's own`;
+  throw refuse(file, place, `${cause}. Give both files an id, or if they are in the same order add ${byFlag}position.`);
 }
 
 /** A new data frame numbers its rows from 0, whatever the order of those that it was made from. */
@@ -90,36 +103,67 @@ function checkCounter(key: Key, [predictions, references]: Sides, byFlag: string
 }
 
 /** Only the user knows whether `payload.id` is the row's id, and `retrieved.id` that of another article. */
-function checkDoubtfulKeys(pairing: Pairing, sides: Sides, byFlag: string): void {
-  const keys = listDoubtfulKeys(sides);
-  const shuffled = pairing.key || keys.length > 0 ? undefined : findShuffledNumbers(sides[0]);
-  if (shuffled !== undefined) {
-    const cause = `its ${shuffled || "index"} numbers the rows in another order than theirs, and ${sides[1].file.name} has no such column`;
-    const remedy = `Sort the rows by it, or if the files are in the same order add ${byFlag}position.`;
-    throw refuse(sides[0].file, null, `${cause}. ${remedy}`);
+function checkDoubtfulKeys(pairing: Pairing, agreeing: readonly Attempt[], sides: Sides, byFlag: string): void {
+  const attempts = listDoubtfulKeys(sides).map((key) => tryKey(key, sides));
+  for (const strict of attempts) {
+    // A value that repeats may be a label, which a few rows have swapped.
+    const attempt =
+      strict.repeat && listConflicts(pairing, strict).length === 0 ? tryKey(strict.key, sides, true) : strict;
+    const conflicts = listConflicts(pairing, attempt);
+    if (conflicts.length <= (attempt === strict ? 0 : attempt.paired / 2)) continue;
+    const [name] = attempt.key.columns[0];
+    const remedy = `If that pairs the rows, add ${byFlag}${name}, and if their order does, ${byFlag}position.`;
+    throw refuseMisplaced(
+      attempt,
+      conflicts[0],
+      sides,
+      `is the ${nameKey(attempt.key, 1)} of another row`,
+      `. ${remedy}`,
+    );
   }
-  for (const key of keys) {
-    const attempt = tryKey(key, sides);
-    const [at] = listConflicts(pairing, attempt);
-    if (at === undefined) continue;
-    const [ours, theirs] = [sides[0].rows[attempt.partners[at] as number], sides[1].rows[at]];
-    const cause = `${describeKey(key, 0, ours)} is the ${nameKey(key, 1)} of another row (${theirs.file.name}, ${theirs.place})`;
-    const remedy = `If that pairs the rows, add ${byFlag}${key.columns[0][0]}, and if their order does, ${byFlag}position.`;
-    throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
-  }
+  if ([...agreeing, ...attempts].some(bearsOutOrder)) return;
+  const shuffled = findShuffledNumbers(sides[0]);
+  if (shuffled === undefined) return;
+  const cause = `its ${shuffled || "index"} numbers the rows in another order than theirs, and ${sides[1].file.name} has no such column`;
+  const remedy = `Sort the rows by it, or if the files are in the same order add ${byFlag}position.`;
+  throw refuse(sides[0].file, null, `${cause}. ${remedy}`);
+}
+
+/** Two counts of the rows agree in any order, and so show nothing. */
+function bearsOutOrder({ key, paired }: Attempt): boolean {
+  const numbers = key.values[0].map((value) => Number(/\d+/.exec(value)?.[0]));
+  return 2 * paired > numbers.length && numbers.some((each, at) => each !== numbers[0] + at);
 }
 
 /** A column that pairs too few rows to be a key may still show that their order or their numbers are wrong. */
 function checkOrder(keys: readonly TextKey[], pairing: Pairing, sides: Sides, byFlag: string): void {
-  for (const key of keys) {
-    const attempt = tryKey(key, sides);
+  for (const attempt of keys.map((key) => tryKey(key, sides))) {
     const conflicts = listConflicts(pairing, attempt);
     if (2 * conflicts.length <= attempt.paired) continue;
-    const [ours, theirs] = [sides[0].rows[attempt.partners[conflicts[0]] as number], sides[1].rows[conflicts[0]]];
-    const cause = `${describeKey(key, 0, ours)} is that of another row (${theirs.file.name}, ${theirs.place}), and no column pairs all rows`;
     const remedy = `Give both files an id, or if the rows do correspond add ${byFlag}${pairing.key?.columns[1][0] || "position"}.`;
-    throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
+    throw refuseMisplaced(
+      attempt,
+      conflicts[0],
+      sides,
+      "is that of another row",
+      `, and no column pairs all rows. ${remedy}`,
+    );
   }
+}
+
+function refuseMisplaced(
+  { key, partners }: Attempt,
+  at: number,
+  sides: Sides,
+  claim: string,
+  rest: string,
+): InputError {
+  const [ours, theirs] = [sides[0].rows[partners[at] as number], sides[1].rows[at]];
+  return refuse(
+    ours.file,
+    ours.place,
+    `${describeKey(key, 0, ours)} ${claim} (${theirs.file.name}, ${theirs.place})${rest}`,
+  );
 }
 
 function checkOtherKeys(
@@ -240,7 +284,8 @@ function chooseNamed<Each extends Key>(keys: readonly Each[], by: string | undef
   return named.map((key) => ({ ...key, declared: true }));
 }
 
-function tryKey(key: Key, sides: Sides): Attempt {
+/** With `pairsRepeats`, rows of one value are paired in their order. */
+function tryKey(key: Key, sides: Sides, pairsRepeats = false): Attempt {
   const groups = key.values.map((values) => Map.groupBy(values.keys(), (at) => values[at]));
   const partners = new Array<number | undefined>(sides[1].rows.length).fill(undefined);
   let [paired, shared, moved] = [0, 0, false];
@@ -255,7 +300,9 @@ function tryKey(key: Key, sides: Sides): Attempt {
     // Among equal texts it does not matter which row is which.
     if (
       isEven &&
-      (references.length === 1 || (key.identifies && both.some((rows, side) => areAlike(sides[side], rows))))
+      (references.length === 1 ||
+        pairsRepeats ||
+        (key.identifies && both.some((rows, side) => areAlike(sides[side], rows))))
     ) {
       for (const [place, at] of references.entries()) partners[at] = predictions[place];
       paired += references.length;

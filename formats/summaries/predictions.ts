@@ -7,6 +7,7 @@ import { refuse } from "../decoding.ts";
 import { chooseColumns, readColumns, type TextOptions, type TextTable } from "../texts.ts";
 import { foldText } from "./copies.ts";
 import type { Side } from "./keys.ts";
+import { liftPath } from "./nested.ts";
 
 export const testColumns = ["id", "url", "title", "source", "target"] as const;
 
@@ -18,10 +19,11 @@ export function toReferences(name: string, pairs: readonly Pick<Pair, (typeof te
 }
 
 export function selectPredictions(
-  table: TextTable,
+  read: TextTable,
   references: Side,
   options: TextOptions & { columnFlag: string },
 ): Side {
+  const table = options.column === undefined ? read : liftPath(read, options.column);
   // What the references' table holds too is no output of a system.
   const scored = chooseColumns(table, "prediction", options, references.columns);
   const texts = readColumns(table, "prediction", scored);

@@ -6,11 +6,17 @@ import type { TableRow } from "../texts.ts";
 import { findOriginals, foldText, measureShare } from "./copies.ts";
 import type { Key, Side, Sides } from "./keys.ts";
 import { listOwnTexts } from "./nested.ts";
-import { isolateArticles } from "./prompts.ts";
+import { findOwnArticles } from "./prompts.ts";
 
 export interface TextKey extends Key {
   /** Whether two rows' texts are alike enough for one to be a copy, though another row may be closer. */
   agrees(prediction: number, reference: number): boolean;
+}
+
+/** Some prompts do not show which of their articles is their own. */
+export interface Crowding {
+  readonly key: TextKey;
+  readonly rows: readonly number[];
 }
 
 interface Prose {
@@ -47,10 +53,20 @@ function readProse({ rows, columns }: Side, skipped: readonly string[]): Prose[]
     });
 }
 
-function relateTexts(copy: Prose, original: Prose, { scored, texts }: Side) {
-  const summaryOf = (at: number): string => foldText(cleanText(texts[at][0] ?? ""));
-  const own = scored.includes(original.name) ? copy.texts : isolateArticles(copy.texts, original.texts, summaryOf);
-  const matches = own ? findOriginals(own, original.texts) : [];
+function relateTexts(copy: Prose, original: Prose, sides: Sides) {
+  const [prompts, articles] = [copy, original].map(({ texts }, side) => ({
+    texts,
+    summaryOf: (row: number): string => foldText(cleanText(sides[side].texts[row][0] ?? "")),
+  }));
+  const isOfSummary = sides[1].scored.includes(original.name);
+  const own = isOfSummary ? new Map<number, string[]>() : findOwnArticles(prompts, articles);
+  const plain = copy.texts.map((text, row) => (own.has(row) ? "" : text));
+  const matches = findOriginals(plain, original.texts);
+  const crowded: number[] = [];
+  for (const [row, [article, rival]] of own) {
+    if (rival) crowded.push(row);
+    else matches[row] = article;
+  }
   const key: TextKey = {
     columns: [[copy.name], [original.name]],
     values: [copy.texts.map((text, at) => matches[at] ?? text), original.texts],
@@ -62,7 +78,8 @@ function relateTexts(copy: Prose, original: Prose, { scored, texts }: Side) {
   };
   const matched = matches.filter(Boolean).length;
   const isOfArticle = original.family === "source";
-  return { key, matched, isOfArticle, isCrowded: !own, areArticles: isOfArticle && copy.family === "source" };
+  const areArticles = isOfArticle && copy.family === "source";
+  return { key, matched, several: own.size, crowded, isOfSummary, isOfArticle, areArticles };
 }
 
 /**
@@ -73,15 +90,16 @@ function relateTexts(copy: Prose, original: Prose, { scored, texts }: Side) {
 export function listTextKeys(
   sides: Sides,
   skipped: readonly string[],
-): Record<"copies" | "partial" | "articles" | "crowded", TextKey[]> {
+): Record<"copies" | "partial" | "articles", TextKey[]> & { crowded: Crowding[] } {
   const ours = readProse(sides[0], [...sides[0].scored, ...skipped]);
   const theirs = ours.length > 0 ? readProse(sides[1], []) : [];
   const fewest = Math.min(...sides.map(({ rows }) => rows.length));
   const related = ours.map((copy) =>
     theirs
       .filter(({ family }) => !family || !copy.family || family === copy.family)
-      .map((original) => relateTexts(copy, original, sides[1]))
-      // A prompt that has as many summaries as articles has those of its solved examples.
+      .map((original) => relateTexts(copy, original, sides))
+      // The summaries in prompts of several articles are those of solved examples.
+      .filter(({ isOfSummary, matched }, _, all) => !isOfSummary || all.every(({ several }) => 2 * several <= matched))
       .sort((a, b) => b.matched - a.matched || Number(b.isOfArticle) - Number(a.isOfArticle)),
   );
   return {
@@ -89,7 +107,7 @@ export function listTextKeys(
     partial: related.flatMap(([best]) =>
       best && 2 * best.matched < fewest && best.matched >= Math.max(2, fewest / 20) ? best.key : [],
     ),
-    crowded: related.flat().flatMap(({ key, isCrowded }) => (isCrowded ? key : [])),
+    crowded: related.flat().flatMap(({ key, crowded }) => (crowded.length > 0 ? { key, rows: crowded } : [])),
     articles: related.flat().flatMap(({ key, areArticles }) => (areArticles ? key : [])),
   };
 }
