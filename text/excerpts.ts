@@ -31,12 +31,31 @@ export function sketchPassages(text: string): Int32Array {
     hashes[size] = hash;
     size += Number(hash <= bound);
   }
-  const sorted = hashes.subarray(0, size).sort();
+  const sorted = sortHashes(hashes, size, bound);
   size = 0;
   for (let at = 0; at < sorted.length && (size < leastSize || sorted[at] <= alwaysSampled); at++) {
     if (size === 0 || sorted[at] !== sorted[size - 1]) sorted[size++] = sorted[at];
   }
   return sorted.slice(0, size);
+}
+
+const [places, sortedHashes] = [new Int32Array(1024), new Int32Array(1024)];
+
+/** Hashes spread evenly up to `bound`, so dealing a few by their size leaves them almost sorted. Valid until the next call. */
+function sortHashes(hashes: Int32Array, size: number, bound: number): Int32Array {
+  if (size >= places.length) return hashes.subarray(0, size).sort();
+  const scale = size / (bound + 2 ** 31 + 2);
+  places.fill(0, 0, size + 1);
+  for (let at = 0; at < size; at++) places[(((hashes[at] + 2 ** 31) * scale) | 0) + 1]++;
+  for (let at = 1; at < size; at++) places[at] += places[at - 1];
+  for (let at = 0; at < size; at++) sortedHashes[places[((hashes[at] + 2 ** 31) * scale) | 0]++] = hashes[at];
+  for (let at = 1; at < size; at++) {
+    const hash = sortedHashes[at];
+    let to = at;
+    for (; to > 0 && sortedHashes[to - 1] > hash; to--) sortedHashes[to] = sortedHashes[to - 1];
+    sortedHashes[to] = hash;
+  }
+  return sortedHashes.subarray(0, size);
 }
 
 function countUpTo(sketch: Int32Array, bound: number): number {
@@ -54,25 +73,29 @@ export interface OwnPassages {
   readonly hadBoilerplate: boolean;
 }
 
+const readCount = (counts: Uint8Array, cell: number): number => (counts[cell >> 1] >> (4 * (cell & 1))) & 15;
+
 /** Counts the stories that hold each passage. However often an article is copied or updated, it stays one story. */
 export class StoryCounter {
   /** A bit for each count, set once it is past the limit. */
   readonly boilerplate: Uint8Array;
-  /** By hash and with no keys: a collision adds one to a count, which seldom takes it past the limit. */
+  /** Two counts a byte, by hash and with no keys: a collision adds one to a count, which seldom takes it past the limit. */
   readonly #stories: Uint8Array;
 
   constructor(texts: number) {
-    this.#stories = new Uint8Array(Math.min(powerOfTwoAbove(1024 * texts), 2 ** 27));
-    this.boilerplate = new Uint8Array(this.#stories.length / 8);
+    const cells = Math.min(powerOfTwoAbove(1024 * texts), 2 ** 27);
+    // A page of memory that is read before it is written takes two page faults.
+    this.#stories = new Uint8Array(cells / 2).fill(0);
+    this.boilerplate = new Uint8Array(cells / 8);
   }
 
   learn(sketch: Int32Array): void {
-    const [stories, mask] = [this.#stories, this.#stories.length - 1];
+    const [stories, mask] = [this.#stories, 2 * this.#stories.length - 1];
     // An excerpt is sampled more densely than its article, so only what both would hold can show that it is new.
     const comparable = countUpTo(sketch, alwaysSampled);
     let [unseen, once] = [0, 0];
     for (let at = 0; at < comparable; at++) {
-      const count = stories[sketch[at] & mask];
+      const count = readCount(stories, sketch[at] & mask);
       if (count === 0) unseen++;
       else if (count === 1) once++;
     }
@@ -82,7 +105,10 @@ export class StoryCounter {
     const most = isUpdate ? 0 : mostStories;
     for (let at = 0; at < sketch.length; at++) {
       const cell = sketch[at] & mask;
-      if (stories[cell] <= most && ++stories[cell] > mostStories) this.boilerplate[cell >> 3] |= 1 << (cell & 7);
+      const count = readCount(stories, cell);
+      if (count > most) continue;
+      stories[cell >> 1] += 1 << (4 * (cell & 1));
+      if (count === mostStories) this.boilerplate[cell >> 3] |= 1 << (cell & 7);
     }
   }
 }

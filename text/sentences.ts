@@ -26,9 +26,11 @@ function matchAt(sticky: RegExp, line: string, at: number): RegExpExecArray | nu
 
 export function splitSentences(text: string, language: Language): string[] {
   const sentences: string[] = [];
-  for (const line of text.split(/[\n\r\u2028\u2029]+/)) {
+  // Seeking a character is many times faster than seeking a class of them.
+  const hasRareBreaks = text.includes("\r") || text.includes("\u2028") || text.includes("\u2029");
+  for (const line of text.split(hasRareBreaks ? /[\n\r\u2028\u2029]/ : "\n")) {
     let start = 0;
-    for (const end of [...findBreaks(line, language), line.length]) {
+    for (const end of findBreaks(line, language)) {
       const sentence = line.slice(start, end).trim();
       if (sentence) sentences.push(sentence);
       start = end;
@@ -37,38 +39,43 @@ export function splitSentences(text: string, language: Language): string[] {
   return sentences;
 }
 
+/** Where the line's sentences end, in order. */
 function findBreaks(line: string, language: Language): number[] {
   const signs: number[] = [];
   while (markOrForeign.test(line)) signs.push(markOrForeign.lastIndex - 1);
-  const breaks = signs.some((at) => matchAt(needsSegmenter, line, at)) ? proposeBreaks(line) : new Set<number>();
+  const proposed = signs.some((at) => matchAt(needsSegmenter, line, at)) ? proposeBreaks(line).reverse() : [];
+  const breaks: number[] = [];
   const tokenised = isTokenised(line);
   const cased = /^\P{L}*\p{Lu}/u.test(line);
   let [start, end] = [0, 0];
   for (const sign of signs) {
     const match = sign >= end && matchAt(ending, line, sign);
     if (!match) continue;
-    const [whole, marks, closers, space] = match;
-    end = match.index + whole.length;
-    for (let at = match.index; at <= end; at++) breaks.delete(at);
+    const { 0: whole, 1: marks, 2: closers, 3: space } = match;
+    end = sign + whole.length;
+    while (proposed.length > 0 && proposed[proposed.length - 1] <= end) breaks.push(proposed.pop() as number);
+    while (breaks.length > 0 && breaks[breaks.length - 1] >= sign) breaks.pop();
     if (end === line.length) continue;
-    const before = line.slice(Math.max(start, match.index - 24), match.index);
+    const before = line.slice(Math.max(start, sign - 24), sign);
     const after = line.slice(end, end + 24);
     if (space === "" && !isGlued(before, after)) continue;
     if (endsSentence({ before, marks, closed: closers !== "", after, tokenised, cased }, language)) {
       const opens = marks === "." && closers.endsWith(" '") && !isInQuote(line.slice(start, end - space.length - 1));
       start = opens ? end - space.length - 1 : end;
-      breaks.add(start);
+      breaks.push(start);
     }
   }
-  return [...breaks].sort((a, b) => a - b);
+  while (proposed.length > 0) breaks.push(proposed.pop() as number);
+  breaks.push(line.length);
+  return breaks;
 }
 
-function proposeBreaks(line: string): Set<number> {
-  const breaks = new Set<number>();
+function proposeBreaks(line: string): number[] {
+  const breaks: number[] = [];
   for (let start = 0; start < line.length; ) {
     let last = 0;
     for (const { index } of segmenter.segment(line.slice(start, start + windowLength))) {
-      if (index > 0) breaks.add(start + index);
+      if (index > 0) breaks.push(start + index);
       last = index;
     }
     if (start + windowLength >= line.length) break;
@@ -104,7 +111,7 @@ function endsSentence(candidate: Candidate, language: Language): boolean {
   const word = findLastWord(before.trimEnd());
   const kind = findAbbreviation(word.toLowerCase(), tokenised ? "en" : language);
   // Most sentences end so, and no rule below objects.
-  if (marks === "." && !tokenised && !kind && /^[A-Za-z]{6,}$/.test(word)) return true;
+  if (marks === "." && !tokenised && !kind && plainWord.test(word)) return true;
   const next = /[\p{L}\p{N}]/u.exec(after)?.[0] ?? "";
   const capital = next !== next.toLowerCase();
   const lower = next !== next.toUpperCase();
@@ -142,6 +149,8 @@ const openers = `The An? It He She They We But In This That There These However 
   Il L[aeo]? I Gli Un[oa]? Ma Per Nel Nell[ae]? Non Si È Poi Dopo Quest[aeio] Secondo Anche Ora Ecco Così Sono
   El L[oa]s En Pero Es Se Est[aeo] Según Después Por`;
 const opener = new RegExp(String.raw`^\P{L}*(?:${openers.split(/\s+/).join("|")})[ '’]`, "u");
+/** Too long to be an abbreviation, or of a shape that none has. */
+const plainWord = /^(?:[A-Za-z]{6,}|[a-z]+[aeiouàèìòù])$/;
 const surname = /^L[ao] \p{Lu}/u;
 /** An article and a short word are no sentence: "La Rvma. Ríos". */
 const article = /^\P{L}*(?:(?:Il|L[aoe]|I|Gli|El|L[oa]s|The) |L['’])$/u;

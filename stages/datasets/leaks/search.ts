@@ -3,6 +3,7 @@
  * four rounds. `learnBoilerplate` finds the passages that do not count. `dealKeys` sorts every row's MinHash bands and
  * passages into buckets. `matchKeys` pairs the rows that share a key, and `openLeaks` compares each pair in full.
  */
+import { randomUUID } from "node:crypto";
 import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { board, numberExchange, type Turn } from "../../../artifacts/exchange.ts";
@@ -48,7 +49,7 @@ const blockBits = 12;
 
 /** Without it, no excerpts are sought. */
 const lesson = board<Uint8Array | undefined>("boilerplate");
-const density = board<number>("passages-per-row");
+const [lessonId, density] = [board<string>("boilerplate-id"), board<number>("passages-per-row")];
 // A key, a row's number and, with a band, the digest of its signature. A bucket is divided by the rows' splits.
 const bandWidth = 2 + digestWidth;
 const [bandKeys, passageKeys] = [numberExchange("bands", bandWidth), numberExchange("passages", 2)];
@@ -78,14 +79,25 @@ export const learnBoilerplate = Effect.fnUntraced(function* (
       }),
     );
   }
-  lesson.post(worker, counter.boilerplate);
-  density.post(worker, passages / (rows || 1));
+  postLesson(worker, counter.boilerplate, passages / (rows || 1));
 });
 
 /** In place of `learnBoilerplate`. */
-export function skipExcerpts(turn: Turn): void {
-  lesson.post(turn, undefined);
-  density.post(turn, 0);
+export const skipExcerpts = (turn: Turn): void => postLesson(turn, undefined, 0);
+
+function postLesson(turn: Turn, boilerplate: Uint8Array | undefined, passagesPerRow: number): void {
+  lesson.post(turn, boilerplate);
+  lessonId.post(turn, randomUUID());
+  density.post(turn, passagesPerRow);
+}
+
+/** It has up to 16 MB, which a worker reads once for all its tasks. */
+let latest: { readonly id: string; readonly boilerplate: Uint8Array | undefined } | undefined;
+
+function readBoilerplate(turn: Turn): Uint8Array | undefined {
+  const [id] = lessonId.read(turn);
+  if (latest?.id !== id) latest = { id, boilerplate: [...lesson.read(turn)][0] };
+  return latest.boilerplate;
 }
 
 const noPassages: OwnPassages = { hashes: new Int32Array(), bound: Number.POSITIVE_INFINITY, hadBoilerplate: false };
@@ -96,7 +108,7 @@ export const dealKeys = Effect.fnUntraced(function* (
   tables: readonly TableReader<Fingerprint>[],
   splitOf: (row: Omit<Fingerprint, "content">, number: number, table: number) => SplitName | undefined,
 ) {
-  const [[boilerplate], [passagesPerRow], rows] = [lesson.read(worker), density.read(worker), countRows(tables)];
+  const [boilerplate, [passagesPerRow], rows] = [readBoilerplate(worker), density.read(worker), countRows(tables)];
   const [bandBuckets, passageBuckets] = [bands, passagesPerRow].map((keys) =>
     countBuckets(worker, keys * rows, keysPerBucket),
   );
