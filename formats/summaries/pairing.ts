@@ -8,6 +8,7 @@ import type { TableRow } from "../texts.ts";
 import { findShuffledNumbers, listDoubtfulKeys } from "./doubtful-keys.ts";
 import { combineKeys, describeKey, isCounter, type Key, listKeys, nameKey, type Side, type Sides } from "./keys.ts";
 import { liftAllKeys } from "./nested.ts";
+import { findStray } from "./strays.ts";
 import { type Crowding, listTextKeys, type TextKey } from "./text-keys.ts";
 
 export interface Pairing {
@@ -39,7 +40,7 @@ type CopyAttempt = Attempt & { readonly key: TextKey };
 
 /** Rows without a partner are left to the caller. A key that repeats, or that another contradicts, is refused. */
 export function pairRows([predictions, references]: Sides, { by, byFlag }: PairingOptions): Pairing {
-  const sides = [liftAllKeys(predictions), liftAllKeys(references)] as const;
+  const sides = [keepIndex(liftAllKeys(predictions), by), keepIndex(liftAllKeys(references), by)] as const;
   const partners = sides[1].rows.map((_, at) => (at < sides[0].rows.length ? at : undefined));
   const byPosition = { key: null, partners };
   if (by === "position") return byPosition;
@@ -73,7 +74,26 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
     if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, best ? [best, ...copies] : copies, sides, byFlag);
     else if (copies.length === 0) checkCounter(best.key, sides, byFlag);
   }
+  if (by === undefined && mayBeScored) checkStrays(best ?? byPosition, sides, byFlag);
   return best ?? byPosition;
+}
+
+/** pandas' `reset_index` keeps the old index in a named column, beside a new one. */
+function keepIndex(side: Side, by: string | undefined): Side {
+  const chosen = side.columns.find((name) => by !== undefined && name === foldName(by) && isIndexName(name));
+  if (chosen === undefined) return side;
+  return { ...side, columns: side.columns.filter((name) => name === chosen || !isIndexName(name)) };
+}
+
+/** An id or a URL is taken at its word, unless it only counts the rows. */
+function checkStrays({ key, partners }: Pairing, sides: Sides, byFlag: string): void {
+  if (key?.declared && key.identifies && !isCounter(key.values[0])) return;
+  const stray = findStray(sides, partners);
+  if (!stray) return;
+  const [ours, theirs] = stray.map((at, side) => sides[side].rows[at]);
+  const cause = `paired by ${key ? nameKey(key, 0) : "position"}, many predictions sum up another row than their own, as this one does ${theirs.file.name}, ${theirs.place}`;
+  const remedy = `Give both files an id or name the key with ${byFlag}COLUMN, or if this is meant add ${byFlag}${key ? key.columns[0][0] || "index" : "position"}.`;
+  throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
 }
 
 /** Prompts of several articles stand in the way where they leave the key short, or a twentieth of the rows to position alone. */
@@ -278,7 +298,8 @@ function chooseAttempt(singles: readonly Attempt[], sides: Sides): Attempt | und
 /** The user's choice may go by another name in one of the tables, as "text" does for "source". */
 function chooseNamed<Each extends Key>(keys: readonly Each[], by: string | undefined): readonly Each[] {
   if (by === undefined) return keys;
-  const isNamed = ([name]: readonly string[]): boolean => name === foldName(by) || (name === "" && by === "index");
+  const isNamed = ([name]: readonly string[]): boolean =>
+    name === foldName(by) || (name === "" && isIndexName(foldName(by)));
   const inBoth = keys.filter(({ columns }) => columns.every(isNamed));
   const named = inBoth.length > 0 ? inBoth : keys.filter(({ columns }) => columns.some(isNamed));
   return named.map((key) => ({ ...key, declared: true }));
@@ -331,10 +352,10 @@ export function requireAllPaired(sides: Sides, { key, partners }: Pairing, byFla
   const stray = key && `${describeKey(key, side, row)} has no ${side === 0 ? "reference" : "prediction"}`;
   if (stray && predictions.rows.length === references.rows.length) {
     const other = listDoubtfulKeys(sides).find((each) => isWhole(tryKey(each, sides), sides))?.columns[0][0];
-    const choice = other
-      ? `if ${other} pairs them add ${byFlag}${other}`
+    const byOrder = findStray(sides, [...references.rows.keys()])
+      ? "the same ids: their orders differ"
       : `if they are in the same order add ${byFlag}position`;
-    const remedy = `Give both files the same rows, or ${choice}.`;
+    const remedy = `Give both files the same rows, or ${other ? `if ${other} pairs them add ${byFlag}${other}` : byOrder}.`;
     throw refuse(row.file, row.place, `${stray} in ${sides[1 - side].file.name}. ${remedy}`);
   }
   const counts = `${plural(predictions.rows.length, "prediction")} but ${plural(references.rows.length, "reference")}`;

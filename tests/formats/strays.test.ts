@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { readSummaries } from "../../formats/summaries/summaries.ts";
+import { createRandom, shuffle } from "../../text/random.ts";
+import { needsData } from "../support/data.ts";
+import { readRows } from "../text/corpora.ts";
+import { save, toLines } from "./support.ts";
+
+const all = needsData.skip ? [] : readRows("italian/fanpage-2020.jsonl");
+const rows = all.slice(0, 40).map(({ url, source, target }, at) => ({ at, url, source, target }));
+const sumUp = ({ source }) => source.split(" ").slice(8, 40).join(" ");
+const shuffled = shuffle(rows, createRandom(1));
+const plain = rows.map(({ source, target }) => ({ source, target }));
+const predict = (from, more = () => ({})) => from.map((row, at) => ({ prediction: sumUp(row), ...more(row, at) }));
+
+async function pair(predictions, references, pairBy) {
+  const [ours, theirs] = [predictions, references].map((table, side) =>
+    typeof table === "string" ? save(`${side}.csv`, table) : save(`${side}.jsonl`, toLines(table)),
+  );
+  const { summaries } = await readSummaries({ predictions: ours, references: theirs, pairBy });
+  return summaries.map(({ prediction }) => prediction);
+}
+
+test("predictions that sum up other rows are refused, whatever weak key paired them", needsData, async () => {
+  const numbered = plain.map((row, id) => ({ id, ...row }));
+  const cases = {
+    position: [predict(shuffled, ({ at }) => ({ custom_id: `gpt4o-${at}-run1` })), plain],
+    id: [predict(shuffled, (_, id) => ({ id })), numbered],
+    example: [predict(rows, ({ at }) => ({ example: rows[(at + 1) % 40].source })), plain],
+    request_id: [predict(shuffled, (_, request_id) => ({ request_id })), shuffled.map(({ at }) => numbered[at])],
+  };
+  for (const [key, [predictions, references]] of Object.entries(cases)) {
+    await assert.rejects(
+      pair(predictions, references),
+      new RegExp(`paired by ${key}, many .* add --pair-by ${key}\\.$`),
+    );
+    assert.equal((await pair(predictions, references, key)).length, 40);
+  }
+});
+
+test("the references alone show it, in a table larger than the sample", needsData, async () => {
+  const references = all.map(({ target }) => ({ target }));
+  assert.deepEqual(await pair(predict(all), references), all.map(sumUp));
+  await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
+});
+
+test("a poor system is scored, and so is a shuffled control with true ids", needsData, async () => {
+  for (const from of [all.slice(500, 540), rows.map(() => rows[3]), rows.map(({ at }) => rows[at % 2])])
+    assert.deepEqual(await pair(predict(from), plain), from.map(sumUp));
+  const control = predict(shuffled, (_, at) => ({ url: rows[at].url }));
+  assert.deepEqual(await pair(control, rows), shuffled.map(sumUp));
+});
+
+test("position is suggested for ids without partners only where the order may be right", needsData, async () => {
+  const [batch, references] = [(_, at) => ({ id: `batch_${at}` }), plain.map((row, at) => ({ id: `a${at}`, ...row }))];
+  await assert.rejects(pair(predict(rows, batch), references), /add --pair-by position/);
+  await assert.rejects(pair(predict(shuffled, batch), references), /their orders differ/);
+});
+
+test("--pair-by names the index that pandas kept beside a new one", async () => {
+  for (const name of ["index", "Unnamed: 0"])
+    assert.deepEqual(await pair(`,${name},prediction\n0,2,c\n1,0,a\n2,1,b\n`, ",summary\n0,x\n1,y\n2,z\n", name), [
+      ..."abc",
+    ]);
+});
