@@ -1,8 +1,8 @@
 /** SHA-256 of values and files. Equal JSON values hash alike, whatever the order of their keys. */
 import { createHash, hash } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
-import { open } from "node:fs/promises";
 import * as Predicate from "effect/Predicate";
+import { readChunks } from "./chunks.ts";
 
 export function hashText(text: string): string {
   return hash("sha256", text);
@@ -15,10 +15,8 @@ export function hashValue(value: unknown): string {
 }
 
 export async function hashFile(path: string): Promise<string> {
-  await using file = await open(path);
-  const [digest, buffer] = [createHash("sha256"), Buffer.allocUnsafe(2 ** 20)];
-  for (let { bytesRead } = await file.read(buffer); bytesRead > 0; { bytesRead } = await file.read(buffer))
-    digest.update(buffer.subarray(0, bytesRead));
+  const digest = createHash("sha256");
+  for await (const chunk of readChunks(path)) digest.update(chunk);
   return digest.digest("hex");
 }
 

@@ -18,8 +18,11 @@ export interface FileHashes {
   readonly save: Effect.Effect<void, Problem>;
 }
 
-/** File systems keep coarse times, so a file this young could change again without showing it. */
-const settleMilliseconds = 2000;
+/**
+ * A file could change again within one tick of its file system's clock, and not show it. A round time may be from a
+ * clock that counts in hundredths, seconds or, on FAT, pairs of seconds. Finer ones tick at least every 16 ms.
+ */
+const isSettled = ({ ctimeMs }: Stats): boolean => Date.now() - ctimeMs > (Number.isInteger(ctimeMs) ? 2000 : 200);
 
 const stampOf = ({ size, ino, mtimeMs, ctimeMs }: Stats): string => [size, ino, mtimeMs, ctimeMs].join(" ");
 
@@ -55,7 +58,7 @@ export const openFileHashes = Effect.fnUntraced(function* (store: Store): Effect
     const stats = statSync(path);
     const [name, stamp] = [`${method} ${resolve(path)}`, stampOf(stats)];
     changed ||= !stored && name in entries;
-    const settled = Date.now() - stats.ctimeMs > settleMilliseconds;
+    const settled = isSettled(stats);
     return {
       known: entries[name]?.stamp === stamp ? (entries[name].value as A) : undefined,
       remember(value) {

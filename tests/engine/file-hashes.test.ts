@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as Effect from "effect/Effect";
@@ -32,4 +32,33 @@ test("a new store knows Sunto's own modules from an earlier one, and no other fi
 
   process.env.SUNTO_CACHE = join(other, "no folder");
   assert.deepEqual(await listRead(), [own, other]);
+});
+
+test("a file is remembered once its clock has ticked, and an edit of the same size shows", async (context) => {
+  const [path, hashes] = [
+    join(scratchFolder(), "a"),
+    await Effect.runPromise(openFileHashes(new Store(scratchFolder()))),
+  ];
+  let reads = 0;
+  const read = () => hashes.derive("text", path, () => [readFileSync(path, "utf8"), ++reads]);
+  writeFileSync(path, "one");
+  const { ctimeMs } = statSync(path);
+  context.mock.timers.enable({ apis: ["Date"], now: ctimeMs + 10 });
+  assert.deepEqual(
+    [read(), read()],
+    [
+      ["one", 1],
+      ["one", 2],
+    ],
+  );
+  context.mock.timers.setTime(ctimeMs + (Number.isInteger(ctimeMs) ? 2500 : 500));
+  assert.deepEqual(
+    [read(), read()],
+    [
+      ["one", 3],
+      ["one", 3],
+    ],
+  );
+  while (statSync(path).ctimeMs === ctimeMs) writeFileSync(path, "two");
+  assert.deepEqual(read(), ["two", 4]);
 });

@@ -103,15 +103,17 @@ const ifSearching =
   (known) =>
     findThreshold(known.settings) === null ? 0 : tasks(known);
 
+/** It comes first, while other stages still have work for the cores that it leaves idle. */
+const learningRound: SplitRound = {
+  name: "learning boilerplate",
+  tasks: ifSearching(once),
+  run: (context) =>
+    context.settings.strict === false
+      ? Effect.sync(() => skipExcerpts(context))
+      : learnBoilerplate(context, [context.inputs.fingerprints]),
+};
+
 const leakRounds: readonly SplitRound[] = [
-  {
-    name: "learning boilerplate",
-    tasks: ifSearching(once),
-    run: (context) =>
-      context.settings.strict === false
-        ? Effect.sync(() => skipExcerpts(context))
-        : learnBoilerplate(context, [context.inputs.fingerprints]),
-  },
   {
     name: "sorting passages",
     tasks: ifSearching(byShard),
@@ -235,6 +237,7 @@ export const split = defineStage({
   ...splitPorts,
   resources: { memory: ({ fingerprints }) => Math.min(8 * fingerprints, 300e6) },
   ...inRounds([
+    learningRound,
     ...placingRounds,
     ...repeatRounds,
     ...leakRounds,
