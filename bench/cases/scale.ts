@@ -79,7 +79,7 @@ async function comparePeers(): Promise<void> {
     { task: "by_datatrove", name: "datatrove with MinHash", rates: [] as number[], peak: 0 },
   ];
   const builds: Build[] = [];
-  for (let turn = 0; turn < 3; turn++) {
+  for (let turn = 0; turn < 5; turn++) {
     builds.push(await build(writeCorpus, fanpageRows));
     for (const { task, rates } of peers) rates.push(...runPeer("corpora", task, { path, processes: 2 }).rates);
   }
