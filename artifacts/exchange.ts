@@ -267,7 +267,8 @@ export class NumberWriter {
   }
 
   #makeRoom(): void {
-    if (4 * this.numbers.byteLength > runBytes) this.#flush();
+    // A short run is sorted within the processor's cache.
+    if (4 * this.numbers.byteLength > Math.min(runBytes, Math.max(this.buckets, 128) * 2 ** 14)) this.#flush();
     else [this.numbers, this.#bucketOf] = [enlarge(this.numbers), enlarge(this.#bucketOf)];
   }
 

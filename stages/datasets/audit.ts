@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect";
 import * as Schema from "effect/Schema";
 import { valueExchange } from "../../artifacts/exchange.ts";
 import { many, optional, type TableReader, table } from "../../engine/graph/ports.ts";
-import { inRounds, once, type Round, type RoundContext } from "../../engine/graph/rounds.ts";
+import { type Extent, inRounds, once, type Round, type RoundContext } from "../../engine/graph/rounds.ts";
 import { defineStage } from "../../engine/graph/stage.ts";
 import { PublishedTest } from "../../schemas/choices.ts";
 import { Share } from "../../schemas/numbers.ts";
@@ -18,7 +18,7 @@ import {
   seenSplits,
   setNames,
 } from "./leaks/search.ts";
-import { countRows, countShards, inPart, labelJoin, visitRows } from "./numbered.ts";
+import { countRows, countShards, fitTasks, inPart, labelJoin, visitRows } from "./numbered.ts";
 
 const ports = {
   /**
@@ -61,13 +61,16 @@ function findSearched({ inputs }: AuditContext) {
 }
 const [ownTable, keptTable] = [0, 1];
 
-const isSearching = ({ tables }: Parameters<AuditRound["tasks"]>[0]): boolean =>
+type Known = Parameters<AuditRound["tasks"]>[0];
+
+const isSearching = ({ tables }: Known): boolean =>
   tables.test.rows > 0 && Object.keys(tables).some((name) => name.startsWith("training/"));
 
-const byShard: AuditRound["tasks"] = (known) => {
-  const searched = Object.entries(known.tables).filter(([name]) => /^(own$|fingerprints\/|unfiltered\/)/.test(name));
-  return isSearching(known) ? countShards(...searched.map(([, extent]) => extent)) : 0;
-};
+const listSearched = ({ tables }: Known): Extent[] =>
+  Object.entries(tables).flatMap(([name, extent]) => (/^(own$|fingerprints\/|unfiltered\/)/.test(name) ? extent : []));
+
+const byShard = (known: Known): number => (isSearching(known) ? countShards(...listSearched(known)) : 0);
+const byRows = (known: Known): number => fitTasks(byShard(known), countRows(listSearched(known)) / 2);
 
 const rounds: readonly AuditRound[] = [
   {
@@ -75,7 +78,7 @@ const rounds: readonly AuditRound[] = [
     tasks: ({ tables }) =>
       Object.keys(tables).some((name) => name.startsWith("training/"))
         ? 0
-        : countShards(tables.own, tables.ownUnfiltered),
+        : fitTasks(countShards(tables.own, tables.ownUnfiltered), tables.own.rows),
     run: (context) =>
       visitRows(context, [context.inputs.own, context.inputs.ownUnfiltered], ["split"], ({ split }, _, table) => {
         if (split === "test") context.count(table === 0 ? "published and kept" : "published");
@@ -83,7 +86,7 @@ const rounds: readonly AuditRound[] = [
   },
   {
     name: "sorting ids",
-    tasks: byShard,
+    tasks: byRows,
     run: Effect.fnUntraced(function* (context) {
       const [{ inputs }, { dataset, kept, unfiltered, tables }] = [context, findSearched(context)];
       const [testing, seeing] = [tested.deal(context, inputs.test.rows), seen.deal(context, kept.rows)];
@@ -102,7 +105,7 @@ const rounds: readonly AuditRound[] = [
   },
   {
     name: "matching ids",
-    tasks: byShard,
+    tasks: byRows,
     run: (context) =>
       Effect.sync(() => {
         const rows = countRows(findSearched(context).tables);

@@ -12,6 +12,9 @@ export type Worker = Turn & { progress(share: number): void };
 export const countShards = (...tables: (Extent | undefined)[]): number =>
   Math.max(...tables.map((table) => table?.shards ?? 1));
 
+/** For a round that does little with each row, where a task would cost more to start than to do. */
+export const fitTasks = (most: number, rows: number): number => Math.min(most, Math.max(2, Math.ceil(rows / 2 ** 16)));
+
 export const countRows = (tables: readonly { readonly rows: number }[]): number =>
   tables.reduce((sum, { rows }) => sum + rows, 0);
 

@@ -14,7 +14,16 @@ import { Pair, Rejected, splitNames } from "../../schemas/pair.ts";
 import { DatasetSummary, Distribution, DropExample, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
 import { wordWidth } from "../../text/rouge/tokens.ts";
 import { WordSet } from "../../text/statistics.ts";
-import { countBuckets, countShards, inPart, labelJoin, shareShards, visitBuckets, visitRows } from "./numbered.ts";
+import {
+  countBuckets,
+  countShards,
+  fitTasks,
+  inPart,
+  labelJoin,
+  shareShards,
+  visitBuckets,
+  visitRows,
+} from "./numbered.ts";
 
 /** Gives the new count. */
 function add<Name>(counts: Map<Name, number>, name: Name, amount = 1): number {
@@ -215,6 +224,7 @@ const writeStatistics = Effect.fnUntraced(function* (context: Context) {
 });
 
 const byShard: Round["tasks"] = ({ tables }) => countShards(tables.train, tables.measures);
+const byRows: Round["tasks"] = (known) => fitTasks(byShard(known), known.tables.measures.rows);
 
 export const statistics = defineStage({
   name: "statistics",
@@ -223,7 +233,7 @@ export const statistics = defineStage({
   resources: { memory: ({ measures }) => Math.min(100 * measures, 200e6) },
   ...inRounds<Ports["inputs"], Ports["outputs"], object>([
     { name: "reading", tasks: byShard, run: readTexts },
-    { name: "counting words", tasks: byShard, run: (context) => Effect.sync(() => countWords(context)) },
+    { name: "counting words", tasks: byRows, run: (context) => Effect.sync(() => countWords(context)) },
     { name: "summing measures", tasks: byShard, run: sumMeasures },
     { name: "writing", tasks: once, writes: Record.keys(ports.outputs), run: writeStatistics },
   ]),

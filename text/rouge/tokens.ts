@@ -95,6 +95,7 @@ export class Vocabulary {
     const codes = copyCodes(text);
     const ids = new Array<number>(findWords(codes, text.length, letters));
     const words = found;
+    prefetch(this.#slots, ids.length);
     for (let word = lookUp(this.#slots, ids, 0); word < ids.length; word = lookUp(this.#slots, ids, word))
       this.#add(word, codes, letters);
     const ends: number[] = [];
@@ -180,6 +181,15 @@ function findWords(codes: Uint16Array, size: number, letters: Uint16Array): numb
     words[to++] = at;
   }
   return to / 4;
+}
+
+/** Reads each word's slot. With no branch between them, the reads that miss the processor's cache overlap. */
+function prefetch(slots: Int32Array, count: number): void {
+  const [words, mask] = [found, slots.length - 1];
+  let sum = 0;
+  for (let word = 0; word < count; word++) sum ^= slots[(words[4 * word] << 2) & mask];
+  // The compiler would drop reads that nothing uses.
+  words[4 * count] = sum;
 }
 
 /** Gives the last text's words their ids, from `first` up to one that the slots lack, whose place it returns. */

@@ -22,7 +22,7 @@ import { addSurvey, chooseSplitColumns, type SplitSurvey, startSurvey } from "..
 import { attempt, toProblem } from "../../../schemas/errors.ts";
 import type { Pair, Rejected } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
-import { countBuckets, findBucket, rowFacts, visitBuckets } from "../numbered.ts";
+import { countBuckets, findBucket, fitTasks, rowFacts, visitBuckets } from "../numbered.ts";
 import { createIdRegister, findStem } from "./ids.ts";
 import type { ingestion, ReadSettings } from "./settings.ts";
 
@@ -185,7 +185,7 @@ export function listReadingRounds<S extends Settings>(
     },
     {
       name: "finding repeated ids",
-      tasks: byReader,
+      tasks: ({ counts }) => fitTasks(counts.readers, counts.rows),
       run: (context) =>
         Effect.sync(() => {
           using claimed = claims.open(context);

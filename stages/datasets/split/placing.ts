@@ -4,7 +4,7 @@ import { board } from "../../../artifacts/exchange.ts";
 import { once } from "../../../engine/graph/rounds.ts";
 import { InputError } from "../../../schemas/errors.ts";
 import type { Pair, SplitName } from "../../../schemas/pair.ts";
-import { countRows, countShards, inPart, labelJoin, visitRows } from "../numbered.ts";
+import { countRows, countShards, fitTasks, inPart, labelJoin, visitRows } from "../numbered.ts";
 import { assignByDate, assignByHash, type Boundaries } from "./assignment.ts";
 import { chooseDays, type DaySurvey, joinSurveys, surveyDays } from "./days.ts";
 import type { SplitContext, SplitRound } from "./ports.ts";
@@ -68,14 +68,15 @@ export function openPlaces(context: SplitContext) {
 }
 
 export const byShard: SplitRound["tasks"] = ({ tables }) => countShards(tables.fingerprints);
+export const byRows: SplitRound["tasks"] = (known) => fitTasks(byShard(known), known.tables.fingerprints.rows);
 
 const withIdsToJoin: SplitRound["tasks"] = (known) =>
-  known.counts.assignments > 0 || known.counts["repeated ids"] > 0 ? byShard(known) : 0;
+  known.counts.assignments > 0 || known.counts["repeated ids"] > 0 ? byRows(known) : 0;
 
 export const placingRounds: readonly SplitRound[] = [
   {
     name: "reading ids",
-    tasks: byShard,
+    tasks: byRows,
     run: Effect.fnUntraced(function* (context) {
       const { inputs, settings, count } = context;
       if (settings.validation + settings.test > 1) {
@@ -120,7 +121,7 @@ export const placingRounds: readonly SplitRound[] = [
   },
   {
     name: "reading dates",
-    tasks: (known) => (known.settings.by === "date" ? byShard(known) : 0),
+    tasks: (known) => (known.settings.by === "date" ? byRows(known) : 0),
     run: Effect.fnUntraced(function* (context) {
       using assigned = openAssignments(context);
       const survey = surveyDays(context.pins);

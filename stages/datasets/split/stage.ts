@@ -32,7 +32,7 @@ import {
   visitBuckets,
   visitRows,
 } from "../numbered.ts";
-import { byShard, keepsPublished, openPlaces, placingRounds } from "./placing.ts";
+import { byRows, byShard, keepsPublished, openPlaces, placingRounds } from "./placing.ts";
 import { type SplitContext, type SplitRound, splitPorts } from "./ports.ts";
 
 type Drop = Pick<Rejected, "reason" | "detail">;
@@ -48,7 +48,7 @@ const markRow = (id: string, number: number): number => hashString(id, number) >
 const repeatRounds: readonly SplitRound[] = [
   {
     name: "sorting contents",
-    tasks: byShard,
+    tasks: byRows,
     run: Effect.fnUntraced(function* (context) {
       const { fingerprints } = context.inputs;
       using places = openPlaces(context);
@@ -67,7 +67,7 @@ const repeatRounds: readonly SplitRound[] = [
   {
     // Of rows with the same content the training one stays, so that nothing once trained on reaches a test set.
     name: "finding repeats",
-    tasks: byShard,
+    tasks: byRows,
     run: (context) =>
       Effect.sync(() => {
         using reader = contents.open(context);
