@@ -267,8 +267,7 @@ export class NumberWriter {
   }
 
   #makeRoom(): void {
-    // A short run is sorted within the processor's cache.
-    if (4 * this.numbers.byteLength > Math.min(runBytes, Math.max(this.buckets, 128) * 2 ** 14)) this.#flush();
+    if (4 * this.numbers.byteLength > runBytes) this.#flush();
     else [this.numbers, this.#bucketOf] = [enlarge(this.numbers), enlarge(this.#bucketOf)];
   }
 
