@@ -2,8 +2,8 @@
 import { itemColumn } from "../cells.ts";
 import { quote } from "../columns.ts";
 import { refuseReferences } from "../texts.ts";
+import type { Pairing } from "./attempts.ts";
 import type { Side, Sides } from "./keys.ts";
-import type { Pairing } from "./pairing.ts";
 
 /** Beside "summary", a numbered column that the predictions repeat is no second reference. */
 export function checkReferences([predictions, { file, rows, scored }]: Sides, { partners }: Pairing): void {
