@@ -70,22 +70,21 @@ async function build(write: typeof writeCorpus, count: number): Promise<Build> {
 const describeWork = (count: number, kind: string): string =>
   `A dataset of ${count.toLocaleString("en")} ${kind}, two processes, pairs/s`;
 
-/** The three take turns, since a shared machine's speed drifts. */
+/** The three take turns, since a shared machine's speed drifts. On fewer pairs, a peer's start would count against it. */
 async function comparePeers(): Promise<void> {
-  const [path, part] = [join(scratchFolder(), "part.jsonl"), 3828];
-  await writeCorpus(path, part);
+  const path = join(scratchFolder(), "news.jsonl");
+  await writeCorpus(path, fanpageRows);
   const peers = [
     { task: "by_datasets", name: "`datasets.map` with rouge-score", rates: [] as number[], peak: 0 },
     { task: "by_datatrove", name: "datatrove with MinHash", rates: [] as number[], peak: 0 },
   ];
   const builds: Build[] = [];
-  for (let turn = 0; turn < 5; turn++) {
+  for (let turn = 0; turn < 3; turn++) {
     builds.push(await build(writeCorpus, fanpageRows));
     for (const { task, rates } of peers) rates.push(...runPeer("corpora", task, { path, processes: 2 }).rates);
   }
   const ours = { ...builds[2], rates: builds.flatMap(({ rates }) => rates) };
-  for (const peer of peers)
-    report(describeWork(fanpageRows, "pairs"), peer.name, ours, peer, "the peer on 3,828 pairs", ...ours.notes);
+  for (const peer of peers) report(describeWork(fanpageRows, "pairs"), peer.name, ours, peer, ...ours.notes);
 }
 
 /** SUNTO_BENCH_ROWS gives another size. The other side is Sunto itself on a tenth of the rows. */
