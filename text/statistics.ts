@@ -54,73 +54,49 @@ export class WordSet extends Vocabulary {
   }
 }
 
-/** A text's words, each word's first place, and each place's next with the same word. The chains end at -1. */
-interface Places {
-  readonly ids: readonly number[];
-  readonly firsts: readonly number[];
-  readonly nexts: readonly number[];
-}
-
-function chainPlaces(ids: readonly number[], distinct: number): Places {
-  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(ids.length)];
-  for (let at = ids.length - 1; at >= 0; at--) {
-    nexts[at] = firsts[ids[at]];
-    firsts[ids[at]] = at;
-  }
-  return { ids, firsts, nexts };
-}
-
-function measureRun(a: readonly number[], inA: number, b: readonly number[], inB: number, limit: number): number {
-  const most = Math.min(limit, a.length - inA, b.length - inB);
-  let run = 0;
-  while (run < most && a[inA + run] === b[inB + run]) run++;
-  return run;
-}
-
-const longestGram = 3;
-
-/** The longest n-gram from `start` that also begins in the other text, before `end`. */
-function findLongestGram(summary: readonly number[], start: number, other: Places, end: number): number {
-  let longest = 0;
-  for (
-    let place = other.firsts[summary[start]];
-    place >= 0 && place < end && longest < longestGram;
-    place = other.nexts[place]
-  )
-    longest = Math.max(longest, measureRun(summary, start, other.ids, place, longestGram));
-  return longest;
-}
-
 export function measurePair(source: string, target: string, language: Language): PairMeasures {
   const { prepare } = wordRules;
   const { knownIds: summary, otherIds: article, distinct } = numberWords(prepare(target), prepare(source), wordLetters);
-  const [inArticle, inSummary] = [chainPlaces(article, distinct), chainPlaces(summary, distinct)];
-
-  // An n-gram counts where it first stands in the summary.
-  const [all, novel] = [
-    [0, 0, 0],
-    [0, 0, 0],
-  ];
-  for (let start = 0; start < summary.length; start++) {
-    const repeated = findLongestGram(summary, start, inSummary, start);
-    const most = Math.min(longestGram, summary.length - start);
-    const copied = repeated < most ? findLongestGram(summary, start, inArticle, article.length) : most;
-    for (let n = repeated; n < most; n++) {
-      all[n]++;
-      if (copied <= n) novel[n]++;
-    }
+  // Each word's first place in the article, and each place's next with the same word. The chains end at -1.
+  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(article.length)];
+  for (let at = article.length - 1; at >= 0; at--) {
+    nexts[at] = firsts[article[at]];
+    firsts[article[at]] = at;
   }
-  const shareNovel = (n: number): number | null => (all[n - 1] > 0 ? novel[n - 1] / all[n - 1] : null);
+
+  const measureRun = (start: number, place: number, limit: number): number => {
+    let run = 0;
+    while (run < limit && start + run < summary.length && summary[start + run] === article[place + run]) run++;
+    return run;
+  };
+
+  const copied = summary.map((id, start) => {
+    let longest = 0;
+    for (let place = firsts[id]; place >= 0 && longest < 3; place = nexts[place])
+      longest = Math.max(longest, measureRun(start, place, 3));
+    return longest;
+  });
+  const shareNovel = (n: number): number | null => {
+    const all = new Set<number>();
+    let novel = 0;
+    for (let start = 0; start + n <= summary.length; start++) {
+      let gram = 0;
+      for (let at = start; at < start + n; at++) gram = gram * distinct + summary[at] - 1;
+      const known = all.size;
+      if (all.add(gram).size > known && copied[start] < n) novel++;
+    }
+    return all.size > 0 ? novel / all.size : null;
+  };
 
   let covered = 0;
   let squares = 0;
   for (let start = 0; start < summary.length; ) {
     let longest = 0;
     let resume = 0;
-    for (let place = inArticle.firsts[summary[start]]; place >= 0; place = inArticle.nexts[place]) {
+    for (let place = firsts[summary[start]]; place >= 0; place = nexts[place]) {
       // Grusky et al.'s scan resumes after each match, so it misses one that starts inside another.
       if (place < resume) continue;
-      const run = measureRun(summary, start, article, place, summary.length);
+      const run = measureRun(start, place, summary.length);
       longest = Math.max(longest, run);
       resume = place + run;
     }
