@@ -59,14 +59,16 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   checkCrowding(texts.crowded, best, copies.length > 0 || by !== undefined, sides, byFlag);
   if (best) checkOtherKeys(best, singles, copies, sides, choose);
   const mayBeScored = best !== undefined || sides[0].rows.length === sides[1].rows.length;
-  if (by === undefined && mayBeScored) checkArticles(texts.articles, best ?? byPosition, sides, byFlag);
-  if (by === undefined && mayBeScored && !best?.key.identifies) {
-    checkOrder(texts.partial, best ?? byPosition, sides, byFlag);
-    if (!best?.moved) checkDoubtfulKeys(best ?? byPosition, best ? [best, ...copies] : copies, sides, byFlag);
+  const pairing = best ?? byPosition;
+  if (by !== undefined || !mayBeScored) return pairing;
+  checkArticles(texts.articles, pairing, sides, byFlag);
+  if (!best?.key.identifies) {
+    checkOrder(texts.partial, pairing, sides, byFlag);
+    if (!best?.moved) checkDoubtfulKeys(pairing, best ? [best, ...copies] : copies, sides, byFlag);
     else if (copies.length === 0) checkCounter(best.key, sides, byFlag);
   }
-  if (by === undefined && mayBeScored) checkStrays(best ?? byPosition, sides, byFlag);
-  return best ?? byPosition;
+  checkStrays(pairing, sides, byFlag);
+  return pairing;
 }
 
 /** pandas' `reset_index` keeps the old index in a named column, beside a new one. */
@@ -141,15 +143,19 @@ export function requireAllPaired(sides: Sides, { key, partners }: Pairing, byFla
   if (!row) return;
   const stray = key && `${describeKey(key, side, row)} has no ${side === 0 ? "reference" : "prediction"}`;
   if (stray && predictions.rows.length === references.rows.length) {
-    const other = listDoubtfulKeys(sides).find((each) => isWhole(tryKey(each, sides), sides))?.columns[0][0];
-    const byOrder = findStray(sides, [...references.rows.keys()])
-      ? "the same ids: their orders differ"
-      : `if they are in the same order add ${byFlag}position`;
-    const remedy = `Give both files the same rows, or ${other ? `if ${other} pairs them add ${byFlag}${other}` : byOrder}.`;
+    const remedy = `Give both files the same rows, or ${suggestPairing(sides, byFlag)}.`;
     throw refuse(row.file, row.place, `${stray} in ${sides[1 - side].file.name}. ${remedy}`);
   }
   const counts = `${plural(predictions.rows.length, "prediction")} but ${plural(references.rows.length, "reference")}`;
   throw new InputError({
     message: `${predictions.file.name} and ${references.file.name}: ${counts}${stray ? `; ${stray}` : ""}. Give one for each.`,
   });
+}
+
+/** For two tables of one length whose ids differ. */
+function suggestPairing(sides: Sides, byFlag: string): string {
+  const other = listDoubtfulKeys(sides).find((each) => isWhole(tryKey(each, sides), sides))?.columns[0][0];
+  if (other) return `if ${other} pairs them add ${byFlag}${other}`;
+  if (findStray(sides, [...sides[1].rows.keys()])) return "the same ids: their orders differ";
+  return `if they are in the same order add ${byFlag}position`;
 }
