@@ -27,7 +27,14 @@ export function auditCorpus(test: Corpus, trained: readonly SeenData[], config: 
     fingerprints: byName(({ fingerprints }) => fingerprints),
     unfiltered: Object.fromEntries(trained.flatMap(({ name, unfiltered }) => (unfiltered ? [[name, unfiltered]] : []))),
   };
-  const { outputs } = step(audit, [test.name], inputs, { ...config.audit, dataset: test.name }, { shards: 1 });
+  const isCleared = test.clearedFrom !== undefined && test.clearedFrom <= config.audit.threshold;
+  const { outputs } = step(
+    audit,
+    [test.name],
+    inputs,
+    { ...config.audit, dataset: test.name, isCleared },
+    { shards: 1 },
+  );
   return { ...test, audits: [{ ...outputs, searched: byName(({ name }) => name) }] };
 }
 

@@ -63,7 +63,7 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
   const rule = { ...config.split, ...read.rule, ...dataset.split, testOnly };
   const splits = step(split, [name], { pairs: own.kept, fingerprints, assigned: read.assigned ?? {} }, rule).outputs;
 
-  const { measures } = step(measure, [name], { rows: own.kept }, {}).outputs;
+  const measured = step(measure, [name], { rows: own.kept }, {}).outputs;
   const rejected = {
     ingest: read.rejected,
     ...(translated && { translate: translated.rejected }),
@@ -71,7 +71,7 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
     ...own.rejected,
     split: splits.rejected,
   };
-  const figures = step(statistics, [name], { ...splits, measures, rejected }, {}).outputs;
+  const figures = step(statistics, [name], { ...splits, ...measured, dropped: splits.rejected, rejected }, {}).outputs;
   return {
     name,
     testOnly,
@@ -80,6 +80,7 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
     uncapped: splits,
     fingerprints,
     unfiltered: unfiltered?.fingerprints,
+    clearedFrom: testOnly || rule.strict === false ? undefined : (rule.nearDuplicate ?? undefined),
     figures,
   };
 }

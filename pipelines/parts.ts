@@ -22,6 +22,8 @@ export interface Corpus {
   readonly fingerprints: Table<Fingerprint>;
   /** Those of the rows with a published split, before `sample` and the filters, where these may drop some. */
   readonly unfiltered?: Table<Fingerprint>;
+  /** The similarity from which its split dropped a test row that leaks, whole or in part, unless its split is published. */
+  readonly clearedFrom?: number;
   readonly figures: {
     readonly summary: Table<DatasetSummary>;
     readonly topics: Table<Tally>;

@@ -1,5 +1,6 @@
 /** What is measured of a dataset and of a training run. */
 import * as Schema from "effect/Schema";
+import { Int32s } from "./columns.ts";
 import { Rejected } from "./pair.ts";
 
 const Mean = Schema.NullOr(Schema.Finite);
@@ -20,6 +21,10 @@ export const Measures = Schema.Struct({
 export type Measures = typeof Measures.Type;
 
 export const PairMeasures = Schema.Struct({ id: Schema.String, ...Measures.fields });
+
+/** The words of some articles and of their summaries. Each is four numbers: two hashes, its length, and how often it occurs. */
+export const WordLists = Schema.Struct({ source: Int32s, target: Int32s });
+export type WordLists = typeof WordLists.Type;
 
 export const DatasetSummary = Schema.Struct({
   train: Schema.Int,

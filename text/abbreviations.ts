@@ -56,6 +56,9 @@ const indexLists = (...all: Lists[]): Map<string, AbbreviationKind> =>
 const common = indexLists(shared);
 const byLanguage = new Map(Object.entries(particular).map(([language, own]) => [language, indexLists(shared, own)]));
 
+/** Those of any language. */
+export const allAbbreviations: readonly string[] = [...indexLists(shared, ...Object.values(particular)).keys()];
+
 /** `word` is in lower case, without its last full stop. */
 export const findAbbreviation = (word: string, language: Language): AbbreviationKind | undefined =>
   (byLanguage.get(language) ?? common).get(word);

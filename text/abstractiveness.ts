@@ -1,38 +1,47 @@
 /** The test by which Landro et al. kept copied summaries out of Fanpage. */
 import type { Language } from "./language.ts";
+import { boundPrecision } from "./rouge/bound.ts";
 import { Comparison } from "./rouge/comparison.ts";
 import { findTokenizer } from "./rouge/dialects.ts";
 import { stemLikeNltk } from "./rouge/porter.ts";
-import { findStart, isDropped, renewTokenizer, tokenizeSentences } from "./rouge/tokens.ts";
+import { findStart, mapLetters, type Tokenize, tokenizeSentences, Vocabulary } from "./rouge/tokens.ts";
 import { isNonLatin, spaceWords } from "./scripts.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
 import { summaryLines } from "./summary-lines.ts";
+import { isDropped } from "./word-hashes.ts";
 
 const asciiPunctuation = Array.from({ length: 128 }, (_, code) => code).filter((code) =>
   /[!-/:-@[-`{-~]/.test(String.fromCharCode(code)),
 );
 
 // rouge-score's reading of any Latin text, after the authors' deletion: "l'uomo" is "luomo", "l’uomo" two words.
-const findLatinTokenizer = renewTokenizer({
-  // Beside A to Z, only "İ" and the Kelvin sign lower into ASCII.
-  prepare: (text) => (text.includes("\u0130") || text.includes("\u212a") ? text.toLowerCase() : text),
-  letters: new Map(asciiPunctuation.map((code) => [code, isDropped])),
-  stem: stemLikeNltk,
-});
+const latinLetters = mapLetters({ letters: new Map(asciiPunctuation.map((code) => [code, isDropped])) });
+// Beside A to Z, only "İ" and the Kelvin sign lower into ASCII.
+const lowerLatin = (text: string): string =>
+  text.includes("\u0130") || text.includes("\u212a") ? text.toLowerCase() : text;
+let vocabulary = new Vocabulary(stemLikeNltk);
+const tokenizeLatin: Tokenize = (text) => vocabulary.scan(lowerLatin(text), latinLetters);
 
 /** Fewer words than this are found in an article by chance, or are a name before a false break. */
 const shortestSentence = 5;
 /** Up to this length, a sentence may be the opening of a longer one. */
 const longestOpening = 8;
 
-const countWords = (text: string): number => spaceWords(text).match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu)?.length ?? 0;
+const word = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
+
+function hasWords(text: string, least: number): boolean {
+  const spaced = spaceWords(text);
+  word.lastIndex = 0;
+  for (let count = 0; count < least; count++) if (!word.test(spaced)) return false;
+  return true;
+}
 
 /**
  * Whether the splitter may have broken one sentence in two: after an initial, before lower case or a closing mark, or
  * before a name or number that follows the same word in the article.
  */
 function isDoubtfulBreak(before: string, after: string, source: string): boolean {
-  if (countWords(before) > longestOpening) return false;
+  if (hasWords(before, longestOpening + 1)) return false;
   if (/(?:^|[\s.])\p{LC}\.$/u.test(before) || /^[,;:»)]/.test(after)) return true;
   if (/^\p{Ll}/u.test(after)) return /\p{Lu}/u.test(before);
   const name = /^(?:\p{Lu}\p{L}{3,}|\d+)/u.exec(after)?.[0];
@@ -49,26 +58,29 @@ export function listWholeSentences(source: string, target: string, language: Lan
     if (last !== undefined && isDoubtfulBreak(last, piece, source)) sentences[sentences.length - 1] += ` ${piece}`;
     else sentences.push(piece);
   }
-  const whole = sentences.filter((sentence) => countWords(sentence) >= shortestSentence);
+  const whole = sentences.filter((sentence) => hasWords(sentence, shortestSentence));
   return whole.length > 0 ? whole : [sentences.join(" ")];
 }
 
-/** The summary's sentence with the highest ROUGE-L precision against the article; the first, if several tie. */
+/** The summary's sentence with the highest ROUGE-L precision against the article, if that reaches `least`; the first, if several tie. */
 export function mostCopiedSentence(
   source: string,
   target: string,
   language: Language,
-): { precision: number; sentence: string } {
-  const sentences = listWholeSentences(source, target, language);
-  const tokenize = sentences.some(isNonLatin)
-    ? findTokenizer({ dialect: "unicode", stem: true, language })
-    : findLatinTokenizer();
+  least = 0,
+): { precision: number; sentence: string } | undefined {
+  // There may be no end of texts, whose words would fill the memory.
+  if (vocabulary.size > 2 ** 19) vocabulary = new Vocabulary(stemLikeNltk);
+  const [sentences, text] = [listWholeSentences(source, target, language), stripSpecialTokens(source)];
+  const isLatin = !sentences.some(isNonLatin);
+  const tokenize = isLatin ? tokenizeLatin : findTokenizer({ dialect: "unicode", stem: true, language });
   const summary = tokenizeSentences(sentences, tokenize);
-  const article = tokenize(stripSpecialTokens(source));
+  if (isLatin && boundPrecision(summary, vocabulary.stems, lowerLatin(text), latinLetters) < least) return undefined;
+  const article = tokenize(text);
   let most = { precision: 0, sentence: sentences[0] };
   new Comparison(summary, article).measureSentenceLcs(0, article.ids.length).forEach((shared, line) => {
     const precision = shared / (summary.ends[line] - findStart(summary, line) || 1);
     if (precision > most.precision) most = { precision, sentence: sentences[line] };
   });
-  return most;
+  return most.precision >= least ? most : undefined;
 }

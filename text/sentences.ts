@@ -2,7 +2,7 @@
  * Sentence splitting: Unicode's boundaries from Intl.Segmenter, with every full stop, question mark and exclamation
  * mark before a space judged again by rules for news text. Only white space between sentences is lost.
  */
-import { findAbbreviation } from "./abbreviations.ts";
+import { allAbbreviations, findAbbreviation } from "./abbreviations.ts";
 import type { Language } from "./language.ts";
 
 // The sentence rules are the same for every locale that we support; naming one keeps the machine's own out.
@@ -19,9 +19,20 @@ const ending =
 const markOrForeign = /[^\t "-\-/->@-~\xa0-\xac\xae-\u024f\u2010-\u2023€]/g;
 const needsSegmenter = /[^.!?…]|[.!?](?:["'”’»)\]]|\.)*[^\s\w"'”’»)\].,]/y;
 
-function matchAt(sticky: RegExp, line: string, at: number): RegExpExecArray | null {
+/** Too long to be an abbreviation that no list has, or of a shape that none has. */
+const plainWord = "[A-Za-z][a-z]{5,20}|[a-z]{1,20}[aeiouàèìòù]";
+const plainAbbreviations = allAbbreviations
+  .filter((word) => new RegExp(`^(?:${plainWord})$`).test(word))
+  .map((word) => `[${word[0]}${word[0].toUpperCase()}]${word.slice(1)}`);
+/** Most sentences end so, and no rule below objects. */
+const plainEnding = new RegExp(
+  String.raw`(?<=[ '’](?!(?:${plainAbbreviations.join("|")})\.)(?:${plainWord}))\. (?=[A-Z])`,
+  "y",
+);
+
+function isAt(sticky: RegExp, line: string, at: number): boolean {
   sticky.lastIndex = at;
-  return sticky.exec(line);
+  return sticky.test(line);
 }
 
 export function splitSentences(text: string, language: Language): string[] {
@@ -43,19 +54,27 @@ export function splitSentences(text: string, language: Language): string[] {
 function findBreaks(line: string, language: Language): number[] {
   const signs: number[] = [];
   while (markOrForeign.test(line)) signs.push(markOrForeign.lastIndex - 1);
-  const proposed = signs.some((at) => matchAt(needsSegmenter, line, at)) ? proposeBreaks(line).reverse() : [];
+  const proposed = signs.some((at) => isAt(needsSegmenter, line, at)) ? proposeBreaks(line).reverse() : [];
   const breaks: number[] = [];
   const tokenised = isTokenised(line);
   const cased = /^\P{L}*\p{Lu}/u.test(line);
   let [start, end] = [0, 0];
   for (const sign of signs) {
-    const match = sign >= end && matchAt(ending, line, sign);
-    if (!match) continue;
-    const { 0: whole, 1: marks, 2: closers, 3: space } = match;
-    end = sign + whole.length;
+    if (sign < end) continue;
+    const isPlain = isAt(plainEnding, line, sign);
+    ending.lastIndex = sign;
+    const match = isPlain ? null : ending.exec(line);
+    if (!isPlain && !match) continue;
+    end = (isPlain ? plainEnding : ending).lastIndex;
     while (proposed.length > 0 && proposed[proposed.length - 1] <= end) breaks.push(proposed.pop() as number);
     while (breaks.length > 0 && breaks[breaks.length - 1] >= sign) breaks.pop();
     if (end === line.length) continue;
+    if (!match) {
+      start = end;
+      breaks.push(start);
+      continue;
+    }
+    const { 1: marks, 2: closers, 3: space } = match;
     const before = line.slice(Math.max(start, sign - 24), sign);
     const after = line.slice(end, end + 24);
     if (space === "" && !isGlued(before, after)) continue;
@@ -110,8 +129,6 @@ function endsSentence(candidate: Candidate, language: Language): boolean {
   if (/^["'’]?[,;:]/.test(after) || before.trim() === "" || /[([]$/.test(before)) return false;
   const word = findLastWord(before.trimEnd());
   const kind = findAbbreviation(word.toLowerCase(), tokenised ? "en" : language);
-  // Most sentences end so, and no rule below objects.
-  if (marks === "." && !tokenised && !kind && plainWord.test(word)) return true;
   const next = /[\p{L}\p{N}]/u.exec(after)?.[0] ?? "";
   const capital = next !== next.toLowerCase();
   const lower = next !== next.toUpperCase();
@@ -149,8 +166,6 @@ const openers = `The An? It He She They We But In This That There These However 
   Il L[aeo]? I Gli Un[oa]? Ma Per Nel Nell[ae]? Non Si È Poi Dopo Quest[aeio] Secondo Anche Ora Ecco Così Sono
   El L[oa]s En Pero Es Se Est[aeo] Según Después Por`;
 const opener = new RegExp(String.raw`^\P{L}*(?:${openers.split(/\s+/).join("|")})[ '’]`, "u");
-/** Too long to be an abbreviation, or of a shape that none has. */
-const plainWord = /^(?:[A-Za-z]{6,}|[a-z]+[aeiouàèìòù])$/;
 const surname = /^L[ao] \p{Lu}/u;
 /** An article and a short word are no sentence: "La Rvma. Ríos". */
 const article = /^\P{L}*(?:(?:Il|L[aoe]|I|Gli|El|L[oa]s|The) |L['’])$/u;

@@ -1,10 +1,12 @@
 /** Measures of a pair: Landro et al.'s counts, novel n-grams, and Grusky et al.'s (2018) extractive fragments. */
 import { beyondPlainLatin, plainLatinCodes } from "./codes.ts";
 import type { Language } from "./language.ts";
-import { endsWord, isDropped, mapLetters, numberWords, Vocabulary } from "./rouge/tokens.ts";
+import { mix } from "./random.ts";
+import { mapLetters } from "./rouge/tokens.ts";
 import { spaceWords } from "./scripts.ts";
 import { splitSentences } from "./sentences.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
+import { endsWord, fillSlot, findSlot, findWords, found, isDropped, type WordCounts } from "./word-hashes.ts";
 
 export interface PairMeasures {
   sourceWords: number;
@@ -40,23 +42,80 @@ function readLetter(code: number): number {
   return left === "" ? isDropped : /\s/.test(left) ? endsWord : left.charCodeAt(0);
 }
 
-const wordRules = {
-  prepare: (text: string) => (beyondPlainLatin.test(text) ? removePunctuation(text) : stripSpecialTokens(text)),
+const wordLetters = mapLetters({
   wide: true,
   letters: new Map(plainLatinCodes.map((code) => [code, readLetter(code)])),
-};
-const wordLetters = mapLetters(wordRules);
+});
 
-/** Distinct `words`, known by their hashes. */
-export class WordSet extends Vocabulary {
-  add(text: string): void {
-    this.scan(wordRules.prepare(text), wordLetters);
-  }
+/** Finds a text's `words`, adds them to `counts`, and says how many they are. */
+export function countWords(text: string, counts?: WordCounts): number {
+  const count = findWords(
+    beyondPlainLatin.test(text) ? removePunctuation(text) : stripSpecialTokens(text),
+    wordLetters,
+  );
+  counts?.addFound(count);
+  return count;
 }
 
-export function measurePair(source: string, target: string, language: Language): PairMeasures {
-  const { prepare } = wordRules;
-  const { knownIds: summary, otherIds: article, distinct } = numberWords(prepare(target), prepare(source), wordLetters);
+/** Room for the usual summary's words or n-grams. It stays in the processor's nearest cache. */
+const fewSlots = new Int32Array(4 << 9);
+
+/** An empty table for so many entries of four numbers, valid until the next call. */
+function clearSlots(count: number): Int32Array {
+  return 8 * count < fewSlots.length ? fewSlots.fill(0) : new Int32Array(16 << (31 - Math.clz32(count)));
+}
+
+/** The counts that a pair's words are added to. */
+export type Vocabularies = Readonly<Record<"source" | "target", WordCounts>>;
+
+/** Numbers the summary's distinct words from 1, and gives both texts by those numbers, with 0 for any other word. */
+function numberWords(source: string, target: string, vocabularies?: Vocabularies) {
+  const summary = new Array<number>(countWords(target, vocabularies?.target));
+  const slots = clearSlots(summary.length);
+  let distinct = 0;
+  for (let word = 0; word < summary.length; word++) {
+    const slot = findSlot(slots, found, 4 * word);
+    if (slots[slot + 2] === 0) fillSlot(slots, slot, found, 4 * word, ++distinct);
+    summary[word] = slots[slot + 3];
+  }
+  const article = new Array<number>(countWords(source, vocabularies?.source));
+  const articleWords = found;
+  for (let word = 0; word < article.length; word++) article[word] = slots[findSlot(slots, articleWords, 4 * word) + 3];
+  return { summary, article, distinct };
+}
+
+const gram = new Int32Array(3);
+
+/** For n of 1, 2 and 3. `copied` says how many of the words from each place on stand in the article. */
+function shareNovel(summary: readonly number[], copied: readonly number[]): (number | null)[] {
+  const slots = clearSlots(3 * summary.length);
+  const [all, novel] = [
+    [0, 0, 0],
+    [0, 0, 0],
+  ];
+  for (let start = 0; start < summary.length; start++) {
+    // An n-gram is the slot of its first n - 1 words, and its last word.
+    for (let n = 0, slot = -1; n < 3 && start + n < summary.length; n++) {
+      gram[0] = mix(Math.imul(slot, 0x9e3779b1) + summary[start + n]);
+      gram[1] = slot;
+      gram[2] = summary[start + n];
+      slot = findSlot(slots, gram, 0);
+      if (slots[slot + 2] !== 0) continue;
+      fillSlot(slots, slot, gram, 0, 0);
+      all[n]++;
+      if (copied[start] <= n) novel[n]++;
+    }
+  }
+  return all.map((count, n) => (count > 0 ? novel[n] / count : null));
+}
+
+export function measurePair(
+  source: string,
+  target: string,
+  language: Language,
+  vocabularies?: Vocabularies,
+): PairMeasures {
+  const { summary, article, distinct } = numberWords(source, target, vocabularies);
   // Each word's first place in the article, and each place's next with the same word. The chains end at -1.
   const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(article.length)];
   for (let at = article.length - 1; at >= 0; at--) {
@@ -76,17 +135,7 @@ export function measurePair(source: string, target: string, language: Language):
       longest = Math.max(longest, measureRun(start, place, 3));
     return longest;
   });
-  const shareNovel = (n: number): number | null => {
-    const all = new Set<number>();
-    let novel = 0;
-    for (let start = 0; start + n <= summary.length; start++) {
-      let gram = 0;
-      for (let at = start; at < start + n; at++) gram = gram * distinct + summary[at] - 1;
-      const known = all.size;
-      if (all.add(gram).size > known && copied[start] < n) novel++;
-    }
-    return all.size > 0 ? novel / all.size : null;
-  };
+  const [novel1, novel2, novel3] = shareNovel(summary, copied);
 
   let covered = 0;
   let squares = 0;
@@ -111,9 +160,9 @@ export function measurePair(source: string, target: string, language: Language):
     targetWords: summary.length,
     sourceSentences: splitSentences(stripSpecialTokens(source), language).length,
     targetSentences: splitSentences(stripSpecialTokens(target), language).length,
-    novel1: shareNovel(1),
-    novel2: shareNovel(2),
-    novel3: shareNovel(3),
+    novel1,
+    novel2,
+    novel3,
     coverage: perWord(covered),
     density: perWord(squares),
     compression: perWord(article.length),

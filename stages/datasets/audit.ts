@@ -36,8 +36,8 @@ const ports = {
   },
   /** A test pair has a row for each set that it leaks from: at most two for a dataset. `published` counts the published test pairs. */
   outputs: { leaks: table(Leak), published: table(PublishedTest) },
-  /** `dataset` is the test set's. */
-  settings: Schema.Struct({ threshold: Share, dataset: Schema.String }),
+  /** `dataset` is the test set's. `isCleared` says that its split made this search, and dropped what it found unless published. */
+  settings: Schema.Struct({ threshold: Share, dataset: Schema.String, isCleared: Schema.Boolean }),
 };
 type Ports = typeof ports;
 type AuditRound = Round<Ports["inputs"], Ports["outputs"], Ports["settings"]["Type"]>;
@@ -63,24 +63,30 @@ const [ownTable, keptTable] = [0, 1];
 
 type Known = Parameters<AuditRound["tasks"]>[0];
 
-const isSearching = ({ tables }: Known): boolean =>
-  tables.test.rows > 0 && Object.keys(tables).some((name) => name.startsWith("training/"));
+const hasDataset = ({ tables }: Known): boolean => Object.keys(tables).some((name) => name.startsWith("training/"));
+const searchesCleared = ({ tables, settings }: Known): boolean =>
+  settings.isCleared && `training/${settings.dataset}` in tables;
+
+/** Without published rows, a search of the test set's own dataset would only repeat its split's. */
+const isSearching = (known: Known): boolean =>
+  known.tables.test.rows > 0 && (searchesCleared(known) ? known.counts["with a split"] > 0 : hasDataset(known));
 
 const listSearched = ({ tables }: Known): Extent[] =>
   Object.entries(tables).flatMap(([name, extent]) => (/^(own$|fingerprints\/|unfiltered\/)/.test(name) ? extent : []));
 
 const byShard = (known: Known): number => (isSearching(known) ? countShards(...listSearched(known)) : 0);
-const byRows = (known: Known): number => fitTasks(byShard(known), countRows(listSearched(known)) / 2);
+const byRows = (known: Known): number => fitTasks(byShard(known), countRows(listSearched(known)));
 
 const rounds: readonly AuditRound[] = [
   {
     name: "counting published rows",
-    tasks: ({ tables }) =>
-      Object.keys(tables).some((name) => name.startsWith("training/"))
+    tasks: (known) =>
+      hasDataset(known) && !searchesCleared(known)
         ? 0
-        : fitTasks(countShards(tables.own, tables.ownUnfiltered), tables.own.rows),
+        : fitTasks(countShards(known.tables.own, known.tables.ownUnfiltered), known.tables.own.rows),
     run: (context) =>
       visitRows(context, [context.inputs.own, context.inputs.ownUnfiltered], ["split"], ({ split }, _, table) => {
+        if (split !== null) context.count("with a split");
         if (split === "test") context.count(table === 0 ? "published and kept" : "published");
       }),
   },
@@ -161,6 +167,7 @@ const rounds: readonly AuditRound[] = [
         }
       });
       writer.close();
+      if (context.task === 0) context.count("searches");
     }),
   },
   {
@@ -174,7 +181,7 @@ const rounds: readonly AuditRound[] = [
         return yield* outputs.published.write([
           { kept: counts["published and kept"] ?? 0, rows: counts.published ?? 0 },
         ]);
-      if (inputs.test.rows === 0) return;
+      if (!counts.searches) return;
       using reader = found.open(context);
       for (const [side, split] of seenSplits.entries()) {
         for (const leaks of reader.read(side)) {

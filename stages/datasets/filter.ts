@@ -16,9 +16,13 @@ const abstractiveness: FilterDefinition<typeof FilterSettings.fields> = {
   module: import.meta.url,
   settings: FilterSettings,
   reject({ source, target, language }, { threshold }) {
-    const { precision, sentence } = mostCopiedSentence(source, target, language);
-    const detail = `ROUGE-L precision ${precision.toFixed(3)}: ${sentence}`;
-    return precision >= threshold && { reason: "copied sentence", detail };
+    const copied = mostCopiedSentence(source, target, language, threshold);
+    return (
+      copied && {
+        reason: "copied sentence",
+        detail: `ROUGE-L precision ${copied.precision.toFixed(3)}: ${copied.sentence}`,
+      }
+    );
   },
   explain: ({ threshold }) => `a summary sentence with ROUGE-L precision ≥ ${threshold}`,
 };

@@ -6,24 +6,22 @@ import * as Effect from "effect/Effect";
 import * as Record from "effect/Record";
 import * as Schema from "effect/Schema";
 import * as Stream from "effect/Stream";
-import { board, numberExchange } from "../../artifacts/exchange.ts";
+import { board } from "../../artifacts/exchange.ts";
 import { many, table } from "../../engine/graph/ports.ts";
 import { inRounds, once, type Round, type RoundContext } from "../../engine/graph/rounds.ts";
 import { defineStage } from "../../engine/graph/stage.ts";
 import { Pair, Rejected, splitNames } from "../../schemas/pair.ts";
-import { DatasetSummary, Distribution, DropExample, Measures, PairMeasures, Tally } from "../../schemas/statistics.ts";
-import { wordWidth } from "../../text/rouge/tokens.ts";
-import { WordSet } from "../../text/statistics.ts";
 import {
-  countBuckets,
-  countShards,
-  fitTasks,
-  inPart,
-  labelJoin,
-  shareShards,
-  visitBuckets,
-  visitRows,
-} from "./numbered.ts";
+  DatasetSummary,
+  Distribution,
+  DropExample,
+  Measures,
+  PairMeasures,
+  Tally,
+  WordLists,
+} from "../../schemas/statistics.ts";
+import { countShards, fitTasks, inPart, labelJoin, shareShards, visitRows } from "./numbered.ts";
+import { countDistinct, dealWords } from "./vocabulary.ts";
 
 /** Gives the new count. */
 function add<Name>(counts: Map<Name, number>, name: Name, amount = 1): number {
@@ -62,20 +60,17 @@ type Totals = Record<keyof Measures, { sum: number; count: number; readonly valu
 const startTotals = (): Totals => Record.map(Measures.fields, () => ({ sum: 0, count: 0, values: new Map() }));
 
 const [tallies, totals] = [board<Tallies>("tallies"), board<Totals>("totals")];
-const kept = labelJoin<true>("kept");
-const vocabularies = ["source", "target"].map((field) => ({
-  field,
-  words: numberExchange(`${field}-words`, wordWidth),
-}));
-/** A task passes its distinct words on when it has so many. */
-const mostWordsHeld = 2 ** 18;
+const dropped = labelJoin<true>("dropped");
 
 const ports = {
+  /** `measures` and `words` are of the rows that went into the split, and `dropped` are those that it rejected. */
   inputs: {
     train: table(Pair),
     validation: table(Pair),
     test: table(Pair),
     measures: table(PairMeasures, "arrow"),
+    words: table(WordLists, "arrow"),
+    dropped: table(Rejected),
     rejected: many(table(Rejected)),
   },
   outputs: {
@@ -90,44 +85,15 @@ const ports = {
 type Ports = typeof ports;
 type Context = RoundContext<Ports["inputs"], Ports["outputs"], object>;
 
-function collectWords(context: Context, exchange: (typeof vocabularies)[number]["words"]) {
-  // No corpus has more than a few new words a row.
-  const writer = exchange.write(context, countBuckets(context, context.inputs.measures.rows));
-  let words = new WordSet();
-  const flush = (): void => {
-    const hashes = words.listHashes();
-    for (let from = 0; from < hashes.length; from += wordWidth) {
-      const to = writer.reserve((hashes[from + 1] >>> 1) % writer.buckets);
-      for (let at = 0; at < wordWidth; at++) writer.numbers[to + at] = hashes[from + at];
-    }
-    words = new WordSet();
-  };
-  return {
-    add(text: string): void {
-      words.add(text);
-      if (words.size >= mostWordsHeld) flush();
-    },
-    close(): void {
-      flush();
-      writer.close();
-    },
-  };
-}
-
-const readTexts = Effect.fnUntraced(function* (context: Context) {
-  const { inputs } = context;
+const readTables = Effect.fnUntraced(function* (context: Context) {
+  const [{ inputs }, quietly] = [context, { ...context, progress() {} }];
   const tally: Tallies = { topics: new Map(), drops: new Map(), examples: [] };
-  const [sources, targets] = vocabularies.map(({ words }) => collectWords(context, words));
-  const [ids, splits] = [kept.deal(context, inputs.measures.rows), splitNames.map((name) => inputs[name])];
-  yield* visitRows(context, splits, ["id", "source", "target", "topic"], ({ id, source, target, topic }) => {
-    ids.label(id, true);
-    sources.add(source);
-    targets.add(target);
-    if (topic !== null) add(tally.topics, topic);
-  });
-  const quietly = { ...context, progress() {} };
+  yield* dealWords(context, inputs, inputs.measures.rows);
+  const [ids, splits] = [dropped.deal(context, inputs.dropped.rows), splitNames.map((name) => inputs[name])];
+  yield* visitRows(quietly, splits, ["topic"], ({ topic }) => topic !== null && add(tally.topics, topic));
+  yield* visitRows(quietly, [inputs.dropped], ["id"], ({ id }) => ids.label(id, true));
   yield* visitRows(quietly, [inputs.measures], ["id"], ({ id }, number) => ids.ask(id, number));
-  for (const writer of [ids, sources, targets]) writer.close();
+  ids.close();
 
   for (const rejected of Object.values(inputs.rejected)) {
     const [wanted, examples] = [new Map<string, number>(), [] as DropExample[]];
@@ -160,22 +126,16 @@ const readTexts = Effect.fnUntraced(function* (context: Context) {
 });
 
 function countWords(context: Context): void {
-  kept.match(inPart(context, 0, 3), context.inputs.measures.rows);
-  for (const [at, { field, words }] of vocabularies.entries()) {
-    using reader = words.open(context);
-    visitBuckets(inPart(context, at + 1, 3), reader.buckets, (bucket) => {
-      const distinct = new WordSet();
-      for (const hashes of reader.read(bucket)) distinct.addHashes(hashes);
-      context.count(`${field} words`, distinct.size);
-    });
-  }
+  dropped.match(inPart(context, 0, 2), context.inputs.measures.rows);
+  for (const [field, words] of Object.entries(countDistinct(inPart(context, 1, 2))))
+    context.count(`${field} words`, words);
 }
 
 const sumMeasures = Effect.fnUntraced(function* (context: Context) {
-  using isKept = kept.open(context);
+  using isDropped = dropped.open(context);
   const [sums, names] = [startTotals(), Record.keys(Measures.fields)];
   yield* visitRows(context, [context.inputs.measures], names, (row, number) => {
-    for (const name of isKept.get(number) ? names : []) {
+    for (const name of isDropped.get(number) ? [] : names) {
       const [value, total] = [row[name], sums[name]];
       if (value === null) continue;
       total.sum += value;
@@ -232,7 +192,7 @@ export const statistics = defineStage({
   ...ports,
   resources: { memory: ({ measures }) => Math.min(100 * measures, 200e6) },
   ...inRounds<Ports["inputs"], Ports["outputs"], object>([
-    { name: "reading", tasks: byShard, run: readTexts },
+    { name: "reading", tasks: byShard, run: readTables },
     { name: "counting words", tasks: byRows, run: (context) => Effect.sync(() => countWords(context)) },
     { name: "summing measures", tasks: byShard, run: sumMeasures },
     { name: "writing", tasks: once, writes: Record.keys(ports.outputs), run: writeStatistics },

@@ -40,3 +40,18 @@ test("a new dataset is the only one that the old test sets are searched in", asy
   assert.deepEqual([shards, notes], [{ ran: 1, cached: 2 }, ["Leaked: 5 test pairs from the training set of new."]]);
   assert.deepEqual(await project.rows("audit:old --output published"), [{ kept: 20, rows: 20 }]);
 });
+
+test("the audit finds in a test set's own dataset what the split was not set to drop", async () => {
+  const opening = ({ id, source, target }) => ({ id: `${id}b`, source: source.slice(0, 0.6 * source.length), target });
+  const pairs = makePairs(60);
+  const project = createProject({ "news.jsonl": toJsonLines([...pairs, ...pairs.map(opening)]) });
+  const countLeaks = async (flags) => {
+    const stages = await project.stages(
+      `run datasets --until audit --data news.jsonl --set split.test=0.4 ${flags}`.trim(),
+    );
+    return stages["audit:news"].outputs.leaks.rows;
+  };
+  assert.equal(await countLeaks(""), 0);
+  for (const flags of ["--set split.nearDuplicate=null", "--set split.strict=false"])
+    assert.ok((await countLeaks(flags)) > 10, flags);
+});

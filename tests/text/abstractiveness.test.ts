@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import * as fc from "fast-check";
 import { listWholeSentences, mostCopiedSentence } from "../../text/abstractiveness.ts";
+import { hasOpening } from "../../text/rouge/bound.ts";
+import { stemLikeNltk } from "../../text/rouge/porter.ts";
 import { needsData } from "../support/data.ts";
 import { needsPython, python } from "../support/python.ts";
 import { readRows } from "./corpora.ts";
@@ -47,7 +50,7 @@ test("reads other scripts", () => {
 
 test("drops about 218 of the 957 Fanpage pairs", needsData, (context) => {
   const pairs = readRows("italian/fanpage-2020.jsonl");
-  const { length } = pairs.filter(({ source, target }) => mostCopiedSentence(source, target, "it").precision >= 0.95);
+  const { length } = pairs.filter(({ source, target }) => mostCopiedSentence(source, target, "it", 0.95));
   context.diagnostic(`${length} dropped`);
   assert.ok(Math.abs(length - 218) <= 4);
 });
@@ -67,4 +70,46 @@ print(json.dumps([max(scorer.score(bare(source), bare(s))["rougeL"].precision fo
     pairs.map(({ source, target }) => mostCopiedSentence(source, target, "it").precision),
     expected,
   );
+});
+
+const endings =
+  `s es ies ied ed eed ing y e l ational tional enci anci izer bli alli entli eli ousli ization ation ator alism
+  iveness fulness aliti iviti biliti bility fulli logi icate ative alize iciti ical ful ness al able ement ion ous`.split(
+    /\s+/,
+  );
+
+test("a stem that has an opening has that of its word", () => {
+  const letters = [..."abdeilosty"];
+  const roots = letters.flatMap((a) => [a, ...letters.flatMap((b) => [a + b, `${a}${b}t`])]);
+  const words = roots.flatMap((root) =>
+    endings.flatMap((first) => ["", ...endings].map((last) => root + first + last)),
+  );
+  const strays = [...words, "skies", "dying"].filter((word) => {
+    const stem = word.length > 3 ? stemLikeNltk(word) : word;
+    return hasOpening(stem) && !word.startsWith(stem.slice(0, 3));
+  });
+  assert.deepEqual(strays, []);
+});
+
+function assertFoundAtItsPrecision(source, target) {
+  const copied = mostCopiedSentence(source, target, "it");
+  assert.deepEqual(mostCopiedSentence(source, target, "it", copied.precision), copied);
+  assert.equal(mostCopiedSentence(source, target, "it", copied.precision + 1e-9), undefined);
+}
+
+test("a threshold hides no sentence that reaches it", () => {
+  const words =
+    "casa Casale l'uomo luomo (us)ing used abilities able 2020 città İstanbul \u212ailo kilo dying die <n>".split(" ");
+  const text = fc
+    .array(fc.constantFrom(...words, "stop. Poi", "a\n"), { maxLength: 90, size: "max" })
+    .map((all) => all.join(" "));
+  fc.assert(fc.property(text, text, assertFoundAtItsPrecision), { numRuns: 2000, seed: 1 });
+  fc.assert(
+    fc.property(text, (same) => assertFoundAtItsPrecision(same, same)),
+    { numRuns: 500, seed: 1 },
+  );
+});
+
+test("nor does it in the Fanpage pairs", needsData, () => {
+  for (const { source, target } of readRows("italian/fanpage-2020.jsonl")) assertFoundAtItsPrecision(source, target);
 });

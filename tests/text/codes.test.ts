@@ -7,7 +7,8 @@ import { plainLatinCodes } from "../../text/codes.ts";
 import { hashPassages } from "../../text/containment.ts";
 import { minhash } from "../../text/minhash.ts";
 import { splitSentences } from "../../text/sentences.ts";
-import { WordSet, words } from "../../text/statistics.ts";
+import { countWords, words } from "../../text/statistics.ts";
+import { WordCounts } from "../../text/word-hashes.ts";
 
 const pieces = [..."...!?…\"'”’»)(«,;-1aÈ\n", " ", " ", " ", ". ", "Casa", "uomo", "Sig"];
 const piece = fc.oneof(
@@ -23,8 +24,8 @@ test("the tables give what the general way gives", () => {
     assert.equal(cleanText(text), cleanText(`${text}\ufeff`));
     const line = text.replace(/[\n\r\u2028\u2029]/g, " ");
     assert.deepEqual(splitSentences(line, "it"), splitSentences(`${line}\ufeff`, "it"));
-    const distinct = new WordSet();
-    distinct.add(text);
+    const distinct = new WordCounts();
+    assert.equal(countWords(text, distinct), words(text).length);
     assert.equal(distinct.size, new Set(words(text)).size);
   };
   fc.assert(fc.property(texts, check), { numRuns: 2000, seed: 1 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { measure } from "../../../stages/datasets/measure.ts";
 import { statistics } from "../../../stages/datasets/statistics.ts";
-import { measurePair, words } from "../../../text/statistics.ts";
+import { words } from "../../../text/statistics.ts";
 import { runStage, toTable } from "../../support/rounds.ts";
 
 test("one task and many count the same, of the kept rows alone, with more words than a task holds", async () => {
@@ -9,9 +10,11 @@ test("one task and many count the same, of the kept rows alone, with more words 
     id: `n${n}`,
     source: `${Array.from({ length: 1500 }, (_, at) => `w${(n * 900 + at).toString(36)}`).join(" ")} L'UOMO, Σοφία «luomo»`,
     target: "Sì, ".repeat(1 + (n % 4)) + n,
+    language: "it",
     topic: n % 3 ? `topic ${n % 5}` : null,
   }));
-  const measures = rows.map(({ id }, n) => ({ id, ...measurePair("Uno due.", rows[n].target, "it") }));
+  const { measures, words: lists } = await runStage(measure, { rows: toTable(rows) });
+  assert.ok(lists.length > 1);
   const [kept, dropped] = [
     rows.slice(0, 360),
     rows.slice(360).map((row, n) => ({ ...row, reason: `r${n % 2}`, detail: "" })),
@@ -20,7 +23,8 @@ test("one task and many count the same, of the kept rows alone, with more words 
     [1, 5].map(async (shards) => {
       const [train, validation, test] = [0, 1, 2].map((at) => toTable(kept.slice(120 * at, 120 * at + 120), shards));
       const rejected = { first: toTable(dropped.slice(0, 3), shards), second: toTable(dropped.slice(3), shards) };
-      const inputs = { train, validation, test, rejected, measures: toTable(measures, shards) };
+      const measured = { measures: toTable(measures, shards), words: toTable(lists, shards) };
+      const inputs = { train, validation, test, rejected, dropped: toTable(dropped, shards), ...measured };
       return runStage(statistics, inputs, {}, { shards });
     }),
   );
