@@ -19,6 +19,8 @@ export interface Turn {
 
 /** The most that a writer holds before it writes a run, and what is enough for one bucket. */
 const [runBytes, blockBytes] = [2 ** 24, 2 ** 18];
+/** Values that are held for long cost the garbage collector two copies, so a run is no longer than its buckets need. */
+export const fitRun = (buckets: number): number => Math.min(runBytes, Math.max(buckets, 8) * blockBytes);
 /** A run is an index and a block for each bucket. An entry of the index is a block's offset, length and checksum. */
 const entryWidth = 3;
 const entriesPerRead = 256;
@@ -118,7 +120,7 @@ export class TaskFiles {
 /** An index that a crash left as zeros must not pass for empty blocks. */
 const checksum = (block: Uint8Array, bucket: number): number => (block.length > 0 ? crc32(block) : 0) ^ ~bucket;
 
-class BlockWriter {
+export class BlockWriter {
   readonly #file: TaskFile;
   readonly #footer: Footer & { readonly runs: number[] };
 
@@ -127,8 +129,11 @@ class BlockWriter {
     this.#footer = { writers: turn.tasks, buckets, runs: [] };
   }
 
-  /** Takes a block for each bucket. `pieces` are the same bytes, where they lie in fewer pieces. */
-  writeRun(blocks: readonly Uint8Array[], pieces = blocks): void {
+  /**
+   * Takes a block for each bucket. `pieces` are the same bytes, where they lie in fewer pieces. A few large blocks are not
+   * worth copying, and many small ones are not worth a write each.
+   */
+  writeRun(blocks: readonly Uint8Array[], pieces = blocks.length <= 64 ? blocks : [Buffer.concat(blocks)]): void {
     const index = new Int32Array(entryWidth * blocks.length);
     let start = index.byteLength;
     for (const [bucket, block] of blocks.entries()) {
@@ -217,16 +222,14 @@ export class ValueWriter<Value> {
     if (held) held.push(value);
     else this.#held.set(bucket, [value]);
     this.#bytes += 128 + 2 * characters;
-    // Values that are held for long cost the garbage collector two copies, so a run is no longer than its buckets need.
-    if (this.#bytes >= Math.min(runBytes, Math.max(this.buckets, 8) * blockBytes)) this.#flush();
+    if (this.#bytes >= fitRun(this.buckets)) this.#flush();
   }
 
   #flush(): void {
     const blocks = Array.from({ length: this.buckets }, (_, bucket) =>
       this.#held.has(bucket) ? serialize(this.#held.get(bucket)) : noBytes,
     );
-    // A few large blocks are not worth copying, and many small ones are not worth a write each.
-    this.#blocks.writeRun(blocks, this.#held.size <= 64 ? blocks : [Buffer.concat(blocks)]);
+    this.#blocks.writeRun(blocks);
     [this.#held, this.#bytes] = [new Map(), 0];
   }
 

@@ -9,6 +9,7 @@ import { readStoredArrow } from "./arrow/stored.ts";
 import { createArrowEncoder } from "./arrow/writer.ts";
 import { readParquet } from "./parquet/reader.ts";
 import { createParquetEncoder } from "./parquet/writer.ts";
+import { Utf8 } from "./utf8.ts";
 
 export type TableFormat = "parquet" | "arrow";
 
@@ -27,7 +28,7 @@ const isString = (value: unknown): boolean => typeof value === "string";
 const isInt32 = (value: unknown): boolean => typeof value === "number" && (value | 0) === value;
 
 const fits: Record<ColumnType, (value: unknown) => boolean> = {
-  string: isString,
+  string: (value) => isString(value) || value instanceof Utf8,
   boolean: (value) => typeof value === "boolean",
   // A missing figure is told by null.
   float64: (value) => typeof value === "number" && !Number.isNaN(value),
@@ -107,7 +108,7 @@ function measureRow(row: Row, columns: readonly Column[], number: number): numbe
 }
 
 function measureValue(value: unknown): number {
-  if (typeof value === "string") return 4 + value.length;
+  if (typeof value === "string" || value instanceof Utf8) return 4 + value.length;
   if (ArrayBuffer.isView(value)) return 4 + value.byteLength;
   return Array.isArray(value) ? value.reduce((size, item) => size + measureValue(item), 4) : 4;
 }

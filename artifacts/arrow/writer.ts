@@ -2,6 +2,7 @@
 import type * as Arrow from "apache-arrow";
 import type { Column, ColumnType } from "../../schemas/columns.ts";
 import { type Encoder, nameTypedArrays, type Sink, typedArraysKey } from "../encoder.ts";
+import { type Text, writeText } from "../utf8.ts";
 
 type Library = typeof Arrow;
 
@@ -61,11 +62,11 @@ function packValues(arrow: Library, type: Arrow.DataType, values: readonly unkno
   const common = markNulls(values, arrow.DataType.isList(type) ? 8 : 64);
   const valueOffsets = new Int32Array(values.length + 1);
   if (arrow.DataType.isUtf8(type)) {
-    const texts = values as readonly (string | null)[];
+    const texts = values as readonly (Text | null)[];
     const data = Buffer.allocUnsafe(texts.reduce((size, text) => size + 3 * (text?.length ?? 0), 0));
     for (let row = 0; row < texts.length; row++)
       valueOffsets[row + 1] =
-        valueOffsets[row] + (texts[row] ? data.write(texts[row] as string, valueOffsets[row]) : 0);
+        valueOffsets[row] + (texts[row] ? writeText(data, texts[row] as Text, valueOffsets[row]) : 0);
     return arrow.makeData({ type, ...common, valueOffsets, data });
   }
   if (arrow.DataType.isFloat(type))

@@ -1,5 +1,6 @@
 /** The bytes of one column's data page, before compression: repetition levels, definition levels and plain values. */
 import type { Column, Row } from "../../schemas/columns.ts";
+import { type Text, writeText } from "../utf8.ts";
 import { pushVarint } from "./thrift.ts";
 
 export type Leaf = "string" | "boolean" | "float64" | "float32" | "int32";
@@ -68,8 +69,8 @@ let scratch: Buffer | undefined;
 
 /** Each writes its value at a place, and gives the next place. Adding 0 makes a zero positive. */
 const putValue: Record<Exclude<Leaf, "boolean">, (page: Buffer, value: never, at: number) => number> = {
-  string(page, text: string, at) {
-    const length = page.write(text, at + 4);
+  string(page, text: Text, at) {
+    const length = writeText(page, text, at + 4);
     return page.writeUInt32LE(length, at) + length;
   },
   float64: (page, number: number, at) => page.writeDoubleLE(number + 0, at),
@@ -82,7 +83,7 @@ export function encodePage(column: Column, rows: readonly Row[]): { bytes: Uint8
   const { values, levels, count } = shred(column, rows);
   const [head, leaf] = [Buffer.concat(levels), leafOf(column)];
   let bound = head.length + 8 * values.length;
-  if (leaf === "string") for (const text of values as string[]) bound += 3 * text.length;
+  if (leaf === "string") for (const text of values as Text[]) bound += 3 * text.length;
   scratch ??= Buffer.allocUnsafeSlow(usualBytes);
   const page = bound <= usualBytes ? scratch : Buffer.allocUnsafeSlow(bound);
   let end = head.copy(page);

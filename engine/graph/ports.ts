@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect";
 import type * as Schema from "effect/Schema";
 import type * as Stream from "effect/Stream";
 import type { TableFormat } from "../../artifacts/tables.ts";
+import type { Encoded } from "../../artifacts/utf8.ts";
 import { type Column, columnsOf } from "../../schemas/columns.ts";
 import type { Problem } from "../../schemas/errors.ts";
 
@@ -62,7 +63,7 @@ export interface TableReader<Row> {
 }
 
 export interface TableWriter<Row> {
-  write(rows: readonly Row[]): Effect.Effect<void, Problem>;
+  write(rows: readonly (Row | Encoded<Row>)[]): Effect.Effect<void, Problem>;
 }
 
 export type Reader<P> =

@@ -1,7 +1,9 @@
 /** Runs a stage in this process, on tables in memory: as one task, or with each of its rounds divided as far as it goes. */
 import { join } from "node:path";
 import * as Effect from "effect/Effect";
+import * as Record from "effect/Record";
 import * as Stream from "effect/Stream";
+import { Utf8 } from "../../artifacts/utf8.ts";
 import { Checkpoints, PageArchive } from "../../engine/graph/services.ts";
 import { scratchFolder } from "./folders.ts";
 
@@ -23,6 +25,8 @@ const listTables = (inputs, prefix = "") =>
         : listTables(input, `${name}/`),
   );
 
+const decode = (cell) => (cell instanceof Utf8 ? Buffer.from(cell.bytes).toString() : cell);
+
 export async function runStage(
   stage,
   inputs,
@@ -31,7 +35,8 @@ export async function runStage(
 ) {
   const names = Object.keys(stage.outputs);
   const result = { notes: [], counts: {}, pins, shares: [], ...Object.fromEntries(names.map((name) => [name, []])) };
-  const write = (name, rows) => Effect.sync(() => rows.forEach((row) => void result[name].push(row)));
+  const write = (name, rows) =>
+    Effect.sync(() => rows.forEach((row) => void result[name].push(Record.map(row, decode))));
   const context = {
     inputs,
     settings,

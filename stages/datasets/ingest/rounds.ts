@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import { board, type ExchangeReader, valueExchange } from "../../../artifacts/exchange.ts";
 import { findShard } from "../../../artifacts/shards.ts";
+import type { Encoded } from "../../../artifacts/utf8.ts";
 import { listNumbers, once, type Round, type RoundContext, takeShare } from "../../../engine/graph/rounds.ts";
 import { PageArchive } from "../../../engine/graph/services.ts";
 import type { Counts } from "../../../engine/graph/stage.ts";
@@ -20,18 +21,19 @@ import {
 } from "../../../formats/pairs.ts";
 import { addSurvey, chooseSplitColumns, type SplitSurvey, startSurvey } from "../../../formats/split-columns.ts";
 import { attempt, toProblem } from "../../../schemas/errors.ts";
-import type { Pair, Rejected } from "../../../schemas/pair.ts";
+import type { Rejected } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
 import { countBuckets, findBucket, fitTasks, rowFacts, visitBuckets } from "../numbered.ts";
 import { createIdRegister, findStem } from "./ids.ts";
 import type { ingestion, ReadSettings } from "./settings.ts";
+import { rowExchange } from "./spool.ts";
 
 type Ports = typeof ingestion;
 type Settings = typeof ReadSettings.Type;
 type Context = RoundContext<Ports["inputs"], Ports["outputs"], Settings>;
 /** A pair with marks has its file's index too. */
-type SpooledPair = MarkedPair & { readonly file?: number };
-type Row = SpooledPair | Rejected;
+type SpooledPair = Encoded<MarkedPair, "source" | "target"> & { readonly file?: number };
+type Row = SpooledPair | Encoded<Rejected, "source" | "target">;
 
 const mostShards = 1024;
 
@@ -55,7 +57,7 @@ const tallies = board<Tally>("tallies");
 /** By the file's index, from the first task alone. */
 const splitColumns = valueExchange<Map<number, string | undefined>>("split-columns");
 /** By the shards that the rows seem to belong to as they are read. */
-const spooled = valueExchange<Row>("spool");
+const spooled = rowExchange<Row>("spool");
 // What a task has read, in order, for the task of the same number in a later round.
 const spooledIds = valueExchange<[id: string, kind: number]>("spooled-ids");
 /** A forgotten row is not spooled, but takes its id, so that no repeat of that id is renamed. */
@@ -64,9 +66,7 @@ const spooledOpenings = valueExchange<Opening>("spooled-openings");
 const [claims, openings] = [valueExchange<[id: string, row: number]>("claims"), valueExchange<Opening>("openings")];
 const [newIds, overlaps] = [rowFacts<string>("new-ids"), board<Overlaps>("overlaps")];
 /** By their true shards, where an id or the number of shards has changed since. */
-const routed = valueExchange<Row>("routed");
-
-const measureRow = (row: Row): number => row.id.length + row.source.length + row.target.length;
+const routed = rowExchange<Row>("routed");
 
 const isMisplaced = ({ counts, shards }: Context, spool: ExchangeReader<Row[]>): boolean =>
   counts.renamed > 0 || spool.buckets !== shards;
@@ -139,12 +139,8 @@ export function listReadingRounds<S extends Settings>(
                   continue;
                 }
                 if ("marks" in row) count("marked");
-                spool.put(
-                  findShard(row.id, spool.buckets),
-                  "marks" in row ? { ...row, file: index } : row,
-                  measureRow(row),
-                );
-                count("characters", measureRow(row));
+                spool.put(findShard(row.id, spool.buckets), "marks" in row ? { ...row, file: index } : row);
+                count("characters", row.id.length + row.source.length + row.target.length);
                 if ("reason" in row) count("rejected");
                 else if (overlap.watches(index)) {
                   seen.put(0, overlap.describe(index, row), 64);
@@ -230,7 +226,7 @@ export function listReadingRounds<S extends Settings>(
             if (kind === kinds.pair) order.push({ pair: id });
             if (!writer || kind === kinds.forgotten) continue;
             const row = shards[findShard(written, spool.buckets)].next().value as Row;
-            writer.put(findShard(id, context.shards), id === written ? row : { ...row, id }, measureRow(row));
+            writer.put(findShard(id, context.shards), id === written ? row : { ...row, id });
           }
           yield* context.outputs.order.write(order);
           context.progress((number - first) / all[context.task].rows);
@@ -248,7 +244,7 @@ export function listReadingRounds<S extends Settings>(
         using reader = (isMisplaced(context, spool) ? routed : spooled).open(context);
         using choice = splitColumns.open(context, 0);
         const [[chosen]] = choice.read(0);
-        const markSplit = (pair: SpooledPair): Pair => {
+        const markSplit = (pair: SpooledPair): SpooledPair => {
           const column = pair.file === undefined ? undefined : chosen.get(pair.file);
           return column === undefined ? pair : { ...pair, split: pair.marks?.[column] ?? null };
         };
