@@ -1,6 +1,6 @@
 /**
  * Models and datasets from the Hugging Face Hub, by commit. What was listed or downloaded once needs no network again.
- * Honours HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE.
+ * Honours HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE, HF_HUB_OFFLINE, TRANSFORMERS_OFFLINE and HF_DATASETS_OFFLINE.
  */
 import { join } from "node:path";
 import * as Console from "effect/Console";
@@ -28,9 +28,15 @@ const TreePage = Schema.Array(
   }),
 );
 
-/** As in huggingface_hub, the older variable counts only where the newer one is not set. */
-const offlineVariable = (): string => (process.env.HF_HUB_OFFLINE ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE");
-const isOffline = (): boolean => /^(1|on|yes|true)$/i.test(process.env[offlineVariable()] ?? "");
+/** The variable that keeps a repository to the cache, if one does. */
+function findOfflineVariable({ type }: Repo): string | undefined {
+  // As in huggingface_hub, the older variable counts only where the newer one is not set.
+  const general = process.env.HF_HUB_OFFLINE ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
+  const names = type === "dataset" ? [general, "HF_DATASETS_OFFLINE"] : [general];
+  return names.find((name) => /^(1|on|yes|true)$/i.test(process.env[name] ?? ""));
+}
+
+const isOffline = (repo: Repo): boolean => findOfflineVariable(repo) !== undefined;
 const staysInside = (path: string): boolean => path.split(/[/\\]/).every((part) => !/^\.{0,2}$/.test(part));
 const apiOf = (repo: Repo): string => `${findEndpoint()}/api/${repo.type}s/${repo.name}`;
 
@@ -47,7 +53,7 @@ export const resolveCommit = Effect.fnUntraced(function* (
   if (commitPattern.test(revision)) return revision;
   const what = `${describeRepo(repo)} at ${revision}`;
   const known = (yield* attempt(() => cache.readRef(repo, revision)))?.match(commitPattern)?.[0];
-  if (isOffline()) return known ?? (yield* refuseOffline(what));
+  if (isOffline(repo)) return known ?? (yield* refuseOffline(repo, what));
 
   const commit = yield* getJson(repo, what, `${apiOf(repo)}/revision/${encodeURIComponent(revision)}`, Revision).pipe(
     Effect.map(({ value }) => value.sha),
@@ -71,7 +77,7 @@ export const listRepoFiles = Effect.fnUntraced(function* (
   yield* checkNames(repo, commit);
   // `from_pretrained` caches a model without its listing. Part of a dataset, though, would pass for the whole.
   const listCached = Effect.fnUntraced(function* (problem: Problem) {
-    const isRefusedByHub = !isOffline() && (problem._tag === "HubRefusedError" || problem._tag === "InputError");
+    const isRefusedByHub = !isOffline(repo) && (problem._tag === "HubRefusedError" || problem._tag === "InputError");
     const files =
       repo.type === "model" && !isRefusedByHub ? yield* attempt(() => cache.listSnapshot(repo, commit)) : [];
     return files.length > 0 ? files : yield* problem;
@@ -102,7 +108,7 @@ export const downloadFiles = Effect.fnUntraced(function* (
     if ((yield* attempt(() => cache.measureIfPresent(join(snapshot, path)))) !== sizes.get(path)) missing.push(path);
   }
   if (missing.length === 0) return snapshot;
-  if (isOffline()) return yield* refuseOffline(`${missing[0]} of ${describeRepo(repo)}`);
+  if (isOffline(repo)) return yield* refuseOffline(repo, `${missing[0]} of ${describeRepo(repo)}`);
 
   const tree = yield* loadTree(repo, commit);
   const downloads = missing.map((path) => ({ repo, commit, path, entry: tree.get(path) as cache.Entry }));
@@ -121,7 +127,7 @@ const loadTree = Effect.fnUntraced(function* (repo: Repo, commit: string): Effec
   const known = yield* attempt(() => cache.readTree(repo, commit));
   if (known) return known;
   const what = `the list of files of ${describeRepo(repo)}`;
-  if (isOffline()) return yield* refuseOffline(what);
+  if (isOffline(repo)) return yield* refuseOffline(repo, what);
 
   const tree = new Map<string, cache.Entry>();
   let url: string | undefined = `${apiOf(repo)}/tree/${commit}?recursive=true&expand=false`;
@@ -177,8 +183,8 @@ const checkNames = Effect.fnUntraced(function* (repo: Repo, revision: string) {
   }
 });
 
-function refuseOffline(what: string): HubRefusedError {
+function refuseOffline(repo: Repo, what: string): HubRefusedError {
   return new HubRefusedError({
-    message: `${offlineVariable()} is set, and the Hub cache lacks ${what}. Run once with a network and without that variable.`,
+    message: `${findOfflineVariable(repo)} is set, and the Hub cache lacks ${what}. Run once with a network and without that variable.`,
   });
 }

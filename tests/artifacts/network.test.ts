@@ -171,3 +171,25 @@ test("TRANSFORMERS_OFFLINE keeps to the cache, unless HF_HUB_OFFLINE says otherw
   process.env.HF_HUB_OFFLINE = "0";
   await Effect.runPromise(download);
 });
+
+test("HF_DATASETS_OFFLINE keeps datasets to the cache, and leaves models alone", async (t) => {
+  const hub = await useHub(t, { ...repos, "datasets/acme/news": { files: { "a.csv": "a", "b.csv": "b" } } });
+  useProxyVariables(t, {});
+  const dataset = { type: "dataset", name: "acme/news" };
+  const fetchFile = (path) =>
+    Effect.runPromise(Effect.flatMap(resolveCommit(dataset), (commit) => downloadFiles(dataset, commit, [path])));
+  const snapshot = await fetchFile("a.csv");
+  const asked = hub.requests.length;
+  process.env.HF_DATASETS_OFFLINE = "1";
+  t.after(() => delete process.env.HF_DATASETS_OFFLINE);
+  assert.equal(await fetchFile("a.csv"), snapshot);
+  await assert.rejects(fetchFile("b.csv"), /HF_DATASETS_OFFLINE is set, and the Hub cache lacks b\.csv/);
+  process.env.HF_HUB_OFFLINE = "0";
+  t.after(() => delete process.env.HF_HUB_OFFLINE);
+  await assert.rejects(Effect.runPromise(resolveCommit(dataset, "v1")), /HF_DATASETS_OFFLINE is set/);
+  assert.equal(hub.requests.length, asked);
+  await Effect.runPromise(download);
+
+  Object.assign(process.env, { HF_DATASETS_OFFLINE: "0", HF_HUB_OFFLINE: "1" });
+  await assert.rejects(fetchFile("b.csv"), /HF_HUB_OFFLINE is set/);
+});
