@@ -19,6 +19,8 @@ function readVariable(variables: Variables, name: string): { variable: string; v
 }
 
 const parseProxy = (value: string): URL | null => URL.parse(value.includes("://") ? value : `http://${value}`);
+const isUsable = (proxy: URL | null): proxy is URL =>
+  proxy !== null && /^https?:$/.test(proxy.protocol) && proxy.pathname + proxy.search + proxy.hash === "/";
 const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$|\.$/g, "");
 
 function isInRange(host: string, range: string): boolean {
@@ -50,13 +52,16 @@ export function findProxy(url: URL, variables: Variables = process.env): ProxySe
     .match(/[^\s,]+/g);
   if (exempt?.some((entry) => isExempt(url, entry))) return undefined;
   const proxy = parseProxy(value);
+  // The host follows the last @, even where an unescaped password makes a part of itself parse as the host.
+  const server = parseProxy(value.replace(/^(\w+:\/\/)?.*@/s, "$1"));
   // A proxy on another machine cannot reach this one's loopback.
-  if (isLoopback(url) && !(proxy && isLoopback(proxy))) return undefined;
-  if (!proxy || !/^https?:$/.test(proxy.protocol) || proxy.pathname + proxy.search + proxy.hash !== "/") {
+  if (isLoopback(url) && !(server && isLoopback(server))) return undefined;
+  if (!isUsable(proxy)) {
     // The value is not quoted, since it may hold a password.
-    throw new InputError({
-      message: `${variable} must be an HTTP proxy's address, such as http://proxy.example.org:3128. In a password, write / as %2F, ? as %3F and # as %23.`,
-    });
+    const demand = isUsable(server)
+      ? "have its user and password escaped, since a sign in them ends the address early. Write / as %2F, \\ as %5C, ? as %3F, # as %23 and @ as %40"
+      : "be an HTTP proxy's address, such as http://proxy.example.org:3128";
+    throw new InputError({ message: `${variable} must ${demand}.` });
   }
   // Node refuses a % that starts no escape.
   proxy.username = encodeURIComponent(decode(proxy.username));

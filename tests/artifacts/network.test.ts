@@ -193,3 +193,18 @@ test("HF_DATASETS_OFFLINE keeps datasets to the cache, and leaves models alone",
   Object.assign(process.env, { HF_DATASETS_OFFLINE: "0", HF_HUB_OFFLINE: "1" });
   await assert.rejects(fetchFile("b.csv"), /HF_HUB_OFFLINE is set/);
 });
+
+test("a proxy on this machine whose password is not escaped is refused, and not passed over", async (t) => {
+  const [hub, proxy] = [await useHub(t, repos), await startProxy(t)];
+  useProxyVariables(t, {});
+  process.env.HF_ENDPOINT = hub.endpoint.replace("http", "https");
+  for (const password of ["pa55/w0rd@x", "pa55@w0rd/x", "55/pa55@w0rd", "pa55@w0rd#", "pa55\\w0rd"]) {
+    process.env.https_proxy = `http://me:${password}@${proxy.host}`;
+    await assert.rejects(runWithoutPauses(download), ({ message }) => {
+      assert.match(message, /^https_proxy must have its user and password escaped.* \/ as %2F.* @ as %40/);
+      return !/pa55|w0rd/.test(message);
+    });
+  }
+  const elsewhere = { http_proxy: "http://me:pa55@localhost/w0rd@a.example" };
+  assert.equal(findProxy(new URL("http://localhost:8000"), elsewhere), undefined);
+});
