@@ -96,7 +96,8 @@ export function describeWork(context: RunContext, step: Step, results: ReadonlyM
   if (others.length > 0) {
     throw new InputError({ message: `${shardBy.join(" and ")} must have the same number of shards.` });
   }
-  const inherited = Object.values(artifacts).find((input) => input.rows !== undefined && input.files.length > 1);
+  const tables = Object.values(artifacts).filter((input) => input.rows !== undefined);
+  const shards = byShard ?? step.shards ?? tables.find((input) => input.files.length > 1)?.files.length;
   const { hash: code, modules, libraries, release } = context.code.get(step) as Code;
   const whole: Ingredients = {
     stage,
@@ -105,8 +106,9 @@ export function describeWork(context: RunContext, step: Step, results: ReadonlyM
     pins: context.pins.get<object>(pinName(step)),
     wiring: step.wiring?.config,
     inputs,
-    shards: byShard ?? step.shards ?? inherited?.files.length ?? defaultShards,
+    shards: shards ?? defaultShards,
     isFitted: step.stage.fitShards && step.shards === undefined ? true : undefined,
+    dividesInputs: shards === undefined && tables.length > 0 ? true : undefined,
     code,
     modules,
     version: release?.version,

@@ -21,6 +21,8 @@ export interface Ingredients {
   readonly shard?: number;
   /** The stage may raise `shards` to suit its data. */
   readonly isFitted?: true;
+  /** Its input tables have one shard each, so `shards` is the default. This is for reasons, and is in no key. */
+  readonly dividesInputs?: true;
   /** The hash of its code. The first release recorded none, and keyed on the hashes of `modules`. */
   readonly code?: string;
   readonly modules: Hashes;
@@ -111,16 +113,26 @@ function describeCode(before: Ingredients, after: Ingredients): string[] {
   ];
 }
 
+/** The number is named as the user set it: that of the inputs for a step that follows them, and none where it is fitted. */
+function describeShards(before: Ingredients, after: Ingredients): string[] {
+  if (before.shards === after.shards && before.isFitted === after.isFitted) return [];
+  const [old, now] = [before, after].map(({ shards, isFitted, dividesInputs }) =>
+    isFitted ? undefined : dividesInputs ? 1 : shards,
+  );
+  if (old !== now) return describeValues(old, now, "shards");
+  // The step itself names a number where it named none, or the reverse.
+  return old === undefined ? [] : describeValues(before.shards, after.shards, "shards");
+}
+
 /** Every difference but for versions and reads, such as `threshold: 0.95 → 0.9`. */
 export function describeChanges(before: Ingredients, after: Ingredients): string[] {
   const inputs = changedNames(before.inputs, after.inputs);
-  const [shardsBefore, shardsAfter] = [before, after].map(({ shards, isFitted }) => (isFitted ? undefined : shards));
   return [
     ...describeSettings(before, after),
     ...(before.wiring && after.wiring ? describeValues(before.wiring, after.wiring, "") : []),
     ...(!before.wiring === !after.wiring ? [] : ["the pipeline's file gives its variables other values"]),
     ...(changedNames(before.pins ?? {}, after.pins ?? {}).length > 0 ? ["pipeline.lock changed"] : []),
-    ...(shardsBefore === shardsAfter ? [] : describeValues(shardsBefore, shardsAfter, "shards")),
+    ...describeShards(before, after),
     ...(inputs.length > 0 ? [`input changed: ${listSome(inputs)}`] : []),
     ...describeCode(before, after),
   ];

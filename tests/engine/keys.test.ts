@@ -111,3 +111,16 @@ test("a store of a newer format is refused", async () => {
   const toy = createToy({ ".pipeline/format.json": '{ "version": 2 }' });
   await toy.refuse("run toy.ts", /format version 2, and this Sunto reads version 1/);
 });
+
+test("a stage that follows its input's shards names their old number, also where that was one", async () => {
+  const inShards = (shards) => wiring().replace("{ count: 40 }", `{ count: 40 }, { shards: ${shards} }`);
+  const toy = createToy({ "toy.ts": inShards(4) });
+  await toy.stages("run toy.ts");
+  for (const [shards, change] of [
+    [1, "4 → 1"],
+    [2, "1 → 2"],
+  ]) {
+    toy.write("toy.ts", inShards(shards));
+    assert.equal((await toy.stages("run toy.ts")).total.reason, `shards: ${change}; input changed: rows`);
+  }
+});
