@@ -1,6 +1,7 @@
 /** A summary as a script saved it: inside what Python printed, or as a list that may not be of its sentences. */
 import { detectLanguage } from "../text/language.ts";
 import { splitSentences } from "../text/sentences.ts";
+import { areBlocks, joinBlocks } from "./blocks.ts";
 import { usualNames } from "./columns.ts";
 import { parseCell, quoted, resolveEscapes } from "./csv-cells.ts";
 
@@ -9,8 +10,9 @@ const printedObject = /^\[*\s*\{\s*(['"])[\w -]+\1\s*:.*\}\s*\]*$/s;
 const printedField = new RegExp(String.raw`^\[*\s*\{\s*['"](\w+)['"]\s*:\s*(${quoted})\s*\}\s*\]*$`, "s");
 const printedBytes = new RegExp(`^b(${quoted})$`);
 
-/** The text of `[{'summary_text': …}]`, `['…']` or `b'…'`. Any other printed object becomes one, which is no text. */
+/** The text of `[{'summary_text': …}]`, `['…']`, `b'…'` or an API's blocks. Any other printed object becomes one, which is no text. */
 export function unwrap(value: unknown): unknown {
+  if (areBlocks(value)) return joinBlocks(value);
   if (Array.isArray(value)) return value.map(unwrap);
   if (typeof value === "object" && value !== null) {
     const [field, ...others] = Object.entries(value);

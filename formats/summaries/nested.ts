@@ -1,7 +1,9 @@
 /** What tells a row from the others may lie inside a cell: in an object of metadata, or in a chat's messages. */
 import { isObject, isObjectKeyword } from "effect/Predicate";
+import { areBlocks, readBlock } from "../blocks.ts";
 import { foldName, listStrings } from "../cells.ts";
 import { isKeyName, listColumns } from "../columns.ts";
+import { refuse } from "../decoding.ts";
 import type { TableRow, TextTable } from "../texts.ts";
 
 /** These describe the row itself. The id in a `response` or a `publisher` is that of something else. */
@@ -51,11 +53,31 @@ function takeValue(holder: unknown, [step, ...steps]: readonly string[]): [value
   return [value, Array.isArray(holder) ? holder.with(Number(step), rest) : { ...holder, [entry[0]]: rest }];
 }
 
+/** A position in a list of blocks misses text where only some answers open with thinking, or are cut at citations. */
+function checkBlocks({ rows }: TextTable, steps: readonly string[], columnFlag: string): void {
+  for (const [depth, step] of steps.entries()) {
+    if (!/^\d+$/.test(step)) continue;
+    const list = steps.slice(0, depth);
+    const answered = rows.flatMap((row) => {
+      const [blocks] = takeValue(row.values, list);
+      const places = areBlocks(blocks) ? blocks.flatMap((block, at) => (readBlock(block)?.trim() ? at : [])) : [];
+      return places.length > 0 ? [{ ...row, places: places.join() }] : [];
+    });
+    const [first] = answered;
+    const other = answered.find(({ places }) => places !== first.places);
+    if (!other) continue;
+    const cause = `its text is not in the same blocks as that of ${first.file.name}, ${first.place}, as when only some answers open with thinking, so "${steps.join(".")}" would miss text`;
+    throw refuse(other.file, other.place, `${cause}. Read all text blocks with ${columnFlag}${list.join(".")}.`);
+  }
+}
+
 /** Moves the values at a path such as `choices.0.text` into a column of that name, if any row has one. */
-export function liftPath(table: TextTable, written: string): TextTable {
+export function liftPath(table: TextTable, written: string, columnFlag: string): TextTable {
   const path = foldName(written);
   if (table.columns.includes(path)) return table;
-  const taken = table.rows.map(({ values }) => takeValue(values, path.split(".")));
+  const steps = path.split(".");
+  checkBlocks(table, steps, columnFlag);
+  const taken = table.rows.map(({ values }) => takeValue(values, steps));
   if (taken.every(([value]) => value === undefined)) return table;
   const rows = taken.map(([value, rest], at) => ({
     ...table.rows[at],

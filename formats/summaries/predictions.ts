@@ -23,7 +23,7 @@ export function selectPredictions(
   references: Side,
   options: TextOptions & { columnFlag: string },
 ): Side {
-  const table = options.column === undefined ? read : liftPath(read, options.column);
+  const table = options.column === undefined ? read : liftPath(read, options.column, options.columnFlag);
   // What the references' table holds too is no output of a system.
   const scored = chooseColumns(table, "prediction", options, references.columns);
   const texts = readColumns(table, "prediction", scored);

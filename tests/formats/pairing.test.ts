@@ -131,6 +131,47 @@ test("the predictions' column may be a path", async () => {
   assert.deepEqual(await pair(unnamed, rows, { predictionColumn }), others);
 });
 
+const thinking = { type: "thinking", thinking: "Let me see.", signature: "x" };
+const say = (text, type = "text") => ({ type, text });
+const batch = (blocksOf) =>
+  rows.map(({ id }) => ({ custom_id: id, result: { type: "succeeded", message: { content: blocksOf(id) } } }));
+
+test("a list of content blocks is read as its text blocks, wherever they stand", async () => {
+  const shapes = [
+    (id) => [say(`p${id}`)],
+    (id) => [thinking, say(`p${id}`)],
+    (id) => [{ type: "redacted_thinking", data: "x" }, say("p"), { ...say(`${id}`), citations: [] }],
+  ];
+  const predictionColumn = "result.message.content";
+  const answers = batch((id) => (id === 18 ? [thinking] : shapes[id % 3](id)));
+  const failed = answers.with(19, { custom_id: 19, result: { type: "errored" } });
+  assert.deepEqual(await pair(failed, rows, { predictionColumn }), right(rows).with(18, "").with(19, ""));
+  const around = batch(() => [say("One"), { type: "tool_use", input: {} }, say("two")]);
+  assert.equal((await pair(around, rows, { predictionColumn }))[0], "One\ntwo");
+});
+
+test("a path to one block is refused where the rows' texts stand in different blocks", async () => {
+  const read = (answers, at) => pair(answers, rows, { predictionColumn: `result.message.content.${at}.text` });
+  const refusal =
+    /line 2: its text is not in the same blocks .* line 1.* --prediction-column result\.message\.content\.$/;
+  const mixed = batch((id) => [...(id % 2 ? [thinking] : []), say(`p${id}`)]);
+  for (const at of [0, 1]) await assert.rejects(read(mixed, at), refusal);
+  const cited = batch((id) => (id % 2 ? [say("p"), say(`${id}`)] : [say(`p${id}`)]));
+  await assert.rejects(read(cited, 0), refusal);
+  const even = batch((id) => (id === 19 ? [thinking] : [thinking, say(`p${id}`)]));
+  assert.deepEqual(await read(even, 1), right(rows).with(19, ""));
+});
+
+test("the blocks may lie in messages, beside the model's reasoning", async () => {
+  const answers = rows.map(({ id }) => {
+    const message = { type: "message", content: [say(`p${id}`, "output_text")] };
+    return { custom_id: id, body: { output: id % 2 ? [{ type: "reasoning", summary: [] }, message] : [message] } };
+  });
+  const read = (predictionColumn) => pair(answers, rows, { predictionColumn });
+  await assert.rejects(read("body.output.0.content.0.text"), /--prediction-column body\.output\.$/);
+  assert.deepEqual(await read("body.output"), right(rows));
+});
+
 test("a long text is a key by its path", async () => {
   const predictions = predict(rows.toReversed(), ({ id, text }) => ({ job: { own: text, other: next(id).text } }));
   assert.deepEqual(await pair(predictions, rows, { pairBy: "job.own" }), right(rows));
