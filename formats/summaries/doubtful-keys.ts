@@ -20,8 +20,13 @@ function isIdName(path: string): boolean {
   return isKeyName(name) && !isIndexName(name);
 }
 
-/** The columns that enough rows have, at any depth, without those of texts longer than `longest` on average. */
-function listFlatColumns(side: Side, least: number, longest: number) {
+const countFewest = (sides: Sides): number => Math.min(...sides.map(({ rows }) => rows.length));
+
+/** Each side's columns that enough rows have, at any depth. A text of over `longest` characters on average is no id. */
+export const listFlatColumns = (sides: Sides, longest = longestId): Column[][] =>
+  sides.map((side) => flattenSide(side, countFewest(sides) / 20, longest));
+
+function flattenSide(side: Side, least: number, longest: number): Column[] {
   const rows = side.rows.map(flattenRow);
   // An object's names may differ from row to row, as in counts by entity.
   const uses = new Map<string, { count: number; length: number }>();
@@ -64,13 +69,11 @@ function shareValues(one: BareColumn, other: BareColumn, fewest: number): boolea
   return telling.length >= Math.max(3, fewest / 20);
 }
 
-/** A key for each two columns that share their values. A text of over `longest` characters is no id. */
-export function listDoubtfulKeys(sides: Sides, longest = longestId): Key[] {
-  const fewest = Math.min(...sides.map(({ rows }) => rows.length));
-  const [ours, theirs] = sides.map((side) =>
-    listFlatColumns(side, fewest / 20, longest)
-      .filter(({ name, values }) => isIdName(name) || !isCounter(values))
-      .map(bareColumn),
+/** A key for each two columns that share their values. */
+export function listDoubtfulKeys(sides: Sides, flat = listFlatColumns(sides)): Key[] {
+  const fewest = countFewest(sides);
+  const [ours, theirs] = flat.map((columns) =>
+    columns.filter(({ name, values }) => isIdName(name) || !isCounter(values)).map(bareColumn),
   );
   return ours.flatMap((one) =>
     theirs
@@ -86,8 +89,8 @@ export function listDoubtfulKeys(sides: Sides, longest = longestId): Key[] {
 }
 
 /** A column that numbers the rows from 0 or 1, but out of order. In a few rows only its name tells it from a measure. */
-export function findShuffledNumbers(side: Side): string | undefined {
-  return listFlatColumns(side, side.rows.length, longestId).find(({ name, values }) => {
+export function findShuffledNumbers(columns: readonly Column[]): string | undefined {
+  return columns.find(({ name, values }) => {
     if (!isKeyName(name) && (isMeasure(name) || values.length < 6)) return false;
     const numbers = values.map((value) => unifyNumber(value.replace(/^\D+|\D+$/g, "")));
     return !isCounter(numbers) && isCounter(numbers.toSorted((a, b) => Number(a) - Number(b)));

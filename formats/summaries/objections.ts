@@ -12,7 +12,7 @@ import {
   type Repeat,
   tryKey,
 } from "./attempts.ts";
-import { findShuffledNumbers, listDoubtfulKeys } from "./doubtful-keys.ts";
+import { findShuffledNumbers, listDoubtfulKeys, listFlatColumns } from "./doubtful-keys.ts";
 import { describeKey, isCounter, type Key, nameKey, type Sides } from "./keys.ts";
 import { findStray } from "./strays.ts";
 import type { Crowding, TextKey } from "./text-keys.ts";
@@ -56,7 +56,8 @@ export function checkCounter(key: Key, [predictions, references]: Sides, byFlag:
 
 /** Only the user knows whether `payload.id` is the row's id, and `retrieved.id` that of another article. */
 export function checkDoubtfulKeys(pairing: Pairing, agreeing: readonly Attempt[], sides: Sides, byFlag: string): void {
-  const attempts = listDoubtfulKeys(sides).map((key) => tryKey(key, sides));
+  const flat = listFlatColumns(sides);
+  const attempts = listDoubtfulKeys(sides, flat).map((key) => tryKey(key, sides));
   for (const strict of attempts) {
     // A value that repeats may be a label, which a few rows have swapped.
     const attempt =
@@ -74,7 +75,7 @@ export function checkDoubtfulKeys(pairing: Pairing, agreeing: readonly Attempt[]
     );
   }
   if ([...agreeing, ...attempts].some(bearsOutOrder)) return;
-  const shuffled = findShuffledNumbers(sides[0]);
+  const shuffled = findShuffledNumbers(flat[0]);
   if (shuffled === undefined) return;
   const cause = `its ${shuffled || "index"} numbers the rows in another order than theirs, and ${sides[1].file.name} has no such column`;
   const remedy = `Sort the rows by it, or if the files are in the same order add ${byFlag}position.`;

@@ -6,7 +6,7 @@ import { isIndexName } from "../columns.ts";
 import { refuse } from "../decoding.ts";
 import type { TableRow } from "../texts.ts";
 import { type Attempt, type CopyAttempt, findContradiction, isWhole, type Pairing, tryKey } from "./attempts.ts";
-import { listDoubtfulKeys } from "./doubtful-keys.ts";
+import { listDoubtfulKeys, listFlatColumns } from "./doubtful-keys.ts";
 import { combineKeys, describeKey, type Key, listKeys, type Side, type Sides } from "./keys.ts";
 import { liftAllKeys } from "./nested.ts";
 import {
@@ -38,7 +38,9 @@ export function pairRows([predictions, references]: Sides, { by, byFlag }: Pairi
   const tryNamed = (keys: Key[]): Attempt[] => chooseNamed(keys, by).map((key) => tryKey(key, sides));
   const usual = tryNamed(listKeys(sides));
   const doubtful =
-    by === undefined || usual.some(({ shared }) => shared > 0) ? [] : tryNamed(listDoubtfulKeys(sides, Infinity));
+    by === undefined || usual.some(({ shared }) => shared > 0)
+      ? []
+      : tryNamed(listDoubtfulKeys(sides, listFlatColumns(sides, Infinity)));
   const singles = doubtful.length > 0 ? doubtful : usual;
   const settled = singles.filter((each) => each.key.identifies && isWhole(each, sides));
   const texts = listTextKeys(

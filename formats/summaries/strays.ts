@@ -59,7 +59,8 @@ export function findStray(sides: Sides, partners: readonly (number | undefined)[
     links.map(([, own]) => own),
   );
   if (3 * first.fitting > 2 * links.length) return undefined;
-  const { fitting, strays } = weighLinks(sides, links, sides[1].rows.keys());
+  const isAllSearched = links.length === sides[1].rows.length;
+  const { fitting, strays } = isAllSearched ? first : weighLinks(sides, links, sides[1].rows.keys());
   const distinct = new Set(strays.map(([, nearest]) => nearest)).size;
   return distinct > Math.max(2, fitting, links.length / 4) ? strays[0] : undefined;
 }
