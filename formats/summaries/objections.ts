@@ -17,15 +17,25 @@ import { describeKey, isCounter, type Key, nameKey, type Sides } from "./keys.ts
 import { findStray } from "./strays.ts";
 import type { Crowding, TextKey } from "./text-keys.ts";
 
-/** An id or a URL is taken at its word, unless it only counts the rows. */
+/** Even a true id or URL may have been attached to the wrong prediction. */
 export function checkStrays({ key, partners }: Pairing, sides: Sides, byFlag: string): void {
-  if (key?.declared && key.identifies && !isCounter(key.values[0])) return;
   const stray = findStray(sides, partners);
   if (!stray) return;
   const [ours, theirs] = stray.map((at, side) => sides[side].rows[at]);
   const cause = `paired by ${key ? nameKey(key, 0) : "position"}, many predictions sum up another row than their own, as this one does ${theirs.file.name}, ${theirs.place}`;
-  const remedy = `Give both files an id or name the key with ${byFlag}COLUMN, or if this is meant add ${byFlag}${key ? key.columns[0][0] || "index" : "position"}.`;
-  throw refuse(ours.file, ours.place, `${cause}. ${remedy}`);
+  throw refuse(ours.file, ours.place, `${cause}. ${adviseOnStrays(key, byFlag)}.`);
+}
+
+function adviseOnStrays(key: Key | null, byFlag: string): string {
+  const isTrueId = key?.declared && key.identifies && !isCounter(key.values[0]);
+  const mend = isTrueId
+    ? `Each may have got another's ${nameKey(key, 0)}, as when outputs that were sorted by length are zipped with the rows in their first order. Mend that`
+    : `Give both files an id or name the key with ${byFlag}COLUMN`;
+  if (key && key.columns[0].length > 1)
+    return `${mend}, or if this is meant join those columns into one and name it with ${byFlag}COLUMN`;
+  // A run takes only the test set's name for an id, whatever the predictions call it.
+  const name = key ? key.columns[isTrueId ? 1 : 0][0] || "index" : "position";
+  return `${mend}, or if this is meant add ${byFlag}${name}`;
 }
 
 /** Prompts of several articles stand in the way where they leave the key short, or a twentieth of the rows to position alone. */

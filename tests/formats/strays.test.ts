@@ -44,11 +44,34 @@ test("the references alone show it, in a table larger than the sample", needsDat
   await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
 });
 
-test("a poor system is scored, and so is a shuffled control with true ids", needsData, async () => {
-  for (const from of [all.slice(500, 540), rows.map(() => rows[3]), rows.map(({ at }) => rows[at % 2])])
+test("a poor system is scored, with true ids or without", needsData, async () => {
+  for (const from of [all.slice(500, 540), rows.map(() => rows[3]), rows.map(({ at }) => rows[at % 2])]) {
     assert.deepEqual(await pair(predict(from), plain), from.map(sumUp));
-  const control = predict(shuffled, (_, at) => ({ url: rows[at].url }));
-  assert.deepEqual(await pair(control, rows), shuffled.map(sumUp));
+    const keyed = predict(from, (_, at) => ({ url: rows[at].url }));
+    assert.deepEqual(await pair(keyed, rows), from.map(sumUp));
+  }
+});
+
+test("true ids on the wrong predictions are refused, until --pair-by names them", needsData, async () => {
+  const byLength = rows.toSorted((a, b) => a.source.length - b.source.length);
+  for (const key of ["id", "url"]) {
+    const references = rows.map(({ url, source, target }) => ({ [key]: url, source, target }));
+    const own = predict(byLength, ({ url }) => ({ [key]: url }));
+    assert.deepEqual(await pair(own, references), rows.map(sumUp));
+    const zipped = predict(byLength, (_, at) => ({ [key]: rows[at].url }));
+    await assert.rejects(
+      pair(zipped, references),
+      new RegExp(`paired by ${key}, many .* sorted by length.* add --pair-by ${key}\\.$`),
+    );
+    assert.deepEqual(await pair(zipped, references, key), byLength.map(sumUp));
+  }
+});
+
+test("a key of two columns, which --pair-by cannot name, is to be joined into one", needsData, async () => {
+  const keyOf = (at) => ({ id: `a${at >> 1}`, part: at % 2 });
+  const references = plain.map((row, at) => ({ ...keyOf(at), ...row }));
+  const zipped = predict(shuffled, (_, at) => keyOf(at));
+  await assert.rejects(pair(zipped, references), /paired by id and part, many .* join those columns into one/);
 });
 
 test("position is suggested for ids without partners only where the order may be right", needsData, async () => {
