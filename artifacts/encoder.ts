@@ -1,5 +1,4 @@
 /** What the Parquet and Arrow files have in common. */
-import type { FileHandle } from "node:fs/promises";
 import * as DateTime from "effect/DateTime";
 import type { Column, Row } from "../schemas/columns.ts";
 
@@ -23,14 +22,3 @@ export function nameTypedArrays(columns: readonly Column[]): string {
  */
 export const formatInZone = (instant: Date, timeZone: string): string =>
   DateTime.formatIsoOffset(DateTime.makeZonedUnsafe(instant, { timeZone }));
-
-/** The bytes have a buffer of their own, so any typed array can view them. */
-export async function readRange(file: FileHandle, position: number, length: number): Promise<ArrayBuffer> {
-  const bytes = Buffer.allocUnsafeSlow(length);
-  for (let at = 0; at < length; ) {
-    const { bytesRead } = await file.read(bytes, at, length - at, position + at);
-    if (bytesRead === 0) throw new Error("the file ends too soon");
-    at += bytesRead;
-  }
-  return bytes.buffer;
-}

@@ -4,11 +4,12 @@
  * some megabytes at a time and makes one file, however many buckets there are.
  */
 import { randomUUID } from "node:crypto";
-import { closeSync, fstatSync, mkdirSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
 import { DamagedResultError } from "../schemas/errors.ts";
+import { BeyondFileError, OpenFile } from "./reading.ts";
 
 /** Which of a round's tasks this is, and where the stage's tasks keep their files. */
 export interface Turn {
@@ -68,27 +69,27 @@ export class TaskFile {
 /** The files of one name that the tasks of an earlier round wrote. */
 export class TaskFiles {
   readonly #prefix: string;
-  readonly #files = new Map<number, number>();
+  readonly #files = new Map<number, OpenFile>();
   #latest = 0;
 
   constructor({ folder }: Turn, name: string) {
     this.#prefix = join(folder, `${name}-`);
   }
 
-  #open(task: number): number {
+  #open(task: number): OpenFile {
     const known = this.#files.get(task);
     if (known !== undefined) return known;
     if (this.#files.size === mostOpen) {
-      closeSync(this.#files.get(this.#latest) as number);
+      this.#files.get(this.#latest)?.[Symbol.dispose]();
       this.#files.delete(this.#latest);
     }
     try {
-      this.#files.set(task, openSync(this.pathOf(task), "r"));
+      this.#files.set(task, new OpenFile(this.pathOf(task)));
       this.#latest = task;
     } catch (error) {
       throw (error as NodeJS.ErrnoException).code === "ENOENT" ? refuseDamaged(this.pathOf(task)) : error;
     }
-    return this.#files.get(task) as number;
+    return this.#files.get(task) as OpenFile;
   }
 
   pathOf(task: number): string {
@@ -96,23 +97,19 @@ export class TaskFiles {
   }
 
   sizeOf(task: number): number {
-    return fstatSync(this.#open(task)).size;
+    return this.#open(task).size;
   }
 
-  /** The bytes start a buffer of their own, so any typed array can view them. */
   read(task: number, position: number, length: number): Buffer<ArrayBuffer> {
-    if (!(position >= 0 && length >= 0 && length < 2 ** 31)) throw refuseDamaged(this.pathOf(task));
-    const bytes = Buffer.allocUnsafeSlow(length);
-    for (let at = 0; at < length; ) {
-      const count = readSync(this.#open(task), bytes, at, length - at, position + at);
-      if (count === 0) throw refuseDamaged(this.pathOf(task));
-      at += count;
+    try {
+      return this.#open(task).read(position, length);
+    } catch (error) {
+      throw error instanceof BeyondFileError ? refuseDamaged(this.pathOf(task)) : error;
     }
-    return bytes;
   }
 
   [Symbol.dispose](): void {
-    for (const file of this.#files.values()) closeSync(file);
+    for (const file of this.#files.values()) file[Symbol.dispose]();
     this.#files.clear();
   }
 }

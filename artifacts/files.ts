@@ -1,9 +1,10 @@
 /** Small files that appear whole or not at all. */
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import * as Effect from "effect/Effect";
+import { makeDurable } from "../bin/setup/durable.js";
 import { attempt, type Problem, WorkError } from "../schemas/errors.ts";
 import { hashText } from "./hashes.ts";
 
@@ -11,9 +12,9 @@ import { hashText } from "./hashes.ts";
 export const readOnly = ["EROFS", "EACCES", "EPERM"];
 
 /** Resolves to undefined when the work fails with one of the given system error codes. */
-export async function unless<A>(codes: readonly string[], work: Promise<A>): Promise<A | undefined> {
+export async function unless<A>(codes: readonly string[], work: Promise<A> | (() => A)): Promise<A | undefined> {
   try {
-    return await work;
+    return typeof work === "function" ? work() : await work;
   } catch (error) {
     if (codes.includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
     throw error;
@@ -22,13 +23,13 @@ export async function unless<A>(codes: readonly string[], work: Promise<A>): Pro
 
 /** The names in a folder, sorted; none if it does not exist. */
 export function listFolder(folder: string): Effect.Effect<string[], Problem> {
-  return attempt(async () => (await unless(["ENOENT", "ENOTDIR"], readdir(folder)))?.sort() ?? []);
+  return attempt(async () => (await unless(["ENOENT", "ENOTDIR"], () => readdirSync(folder)))?.sort() ?? []);
 }
 
 /** The files below a folder, by their paths within it, sorted; none if it does not exist. */
 export async function listFiles(folder: string): Promise<string[]> {
   const entries =
-    (await unless(["ENOENT", "ENOTDIR"], readdir(folder, { recursive: true, withFileTypes: true }))) ?? [];
+    (await unless(["ENOENT", "ENOTDIR"], () => readdirSync(folder, { recursive: true, withFileTypes: true }))) ?? [];
   return entries.flatMap((each) => (each.isFile() ? relative(folder, join(each.parentPath, each.name)) : [])).sort();
 }
 
@@ -45,10 +46,10 @@ export const readJson = Effect.fnUntraced(function* <A>(path: string): Effect.fn
 export function writeJson(path: string, value: unknown): Effect.Effect<void, Problem> {
   return attempt(async () => {
     const draft = `${path}.${randomUUID()}.tmp`;
-    await mkdir(dirname(path), { recursive: true });
+    mkdirSync(dirname(path), { recursive: true });
     try {
-      await writeFile(draft, `${JSON.stringify(value, null, 2)}\n`, { flush: true });
-      await rename(draft, path);
+      await makeDurable(draft, `${JSON.stringify(value, null, 2)}\n`);
+      renameSync(draft, path);
     } catch (error) {
       await rm(draft, { force: true });
       throw error;
@@ -66,7 +67,7 @@ export function writeSealed(path: string, value: object): Effect.Effect<void, Pr
 /** For what can be made again: undefined if the file is missing or damaged. One without a seal is taken as it is. */
 export const readSealed = Effect.fnUntraced(function* <A>(path: string): Effect.fn.Return<A | undefined, Problem> {
   // A cached run reads two of these small files for each step, and `readFile` takes four trips to the thread pool.
-  const text = yield* attempt(() => unless(["ENOENT"], (async () => readFileSync(path, "utf8"))()));
+  const text = yield* attempt(() => unless(["ENOENT"], () => readFileSync(path, "utf8")));
   if (text === undefined) return undefined;
   try {
     const { seal, ...value } = JSON.parse(text);

@@ -1,8 +1,7 @@
 /** SHA-256 of values and files. Equal JSON values hash alike, whatever the order of their keys. */
 import { createHash, hash } from "node:crypto";
-import { closeSync, openSync, readSync } from "node:fs";
 import * as Predicate from "effect/Predicate";
-import { readChunks } from "./chunks.ts";
+import { breathe, OpenFile } from "./reading.ts";
 
 export function hashText(text: string): string {
   return hash("sha256", text);
@@ -15,18 +14,19 @@ export function hashValue(value: unknown): string {
 }
 
 export async function hashFile(path: string): Promise<string> {
+  using file = new OpenFile(path);
   const digest = createHash("sha256");
-  for await (const chunk of readChunks(path)) digest.update(chunk);
+  for (const chunk of file.readChunks()) {
+    digest.update(chunk);
+    await breathe();
+  }
   return digest.digest("hex");
 }
 
 export function hashFileSync(path: string): string {
-  const [digest, chunk, file] = [createHash("sha256"), Buffer.allocUnsafe(2 ** 18), openSync(path, "r")];
-  try {
-    for (let size = readSync(file, chunk); size > 0; size = readSync(file, chunk))
-      digest.update(chunk.subarray(0, size));
-    return digest.digest("hex");
-  } finally {
-    closeSync(file);
-  }
+  using file = new OpenFile(path);
+  return file
+    .readChunks()
+    .reduce((digest, chunk) => digest.update(chunk), createHash("sha256"))
+    .digest("hex");
 }

@@ -3,10 +3,11 @@
  * and enters by one rename, so it is there whole or not at all. docs/caching.md describes the layout.
  */
 import { randomUUID } from "node:crypto";
-import { constants } from "node:fs";
-import { access, copyFile, link, mkdir, open, rename, stat } from "node:fs/promises";
+import { constants, mkdirSync, renameSync, statSync } from "node:fs";
+import { access, copyFile, link, mkdir, rename, stat } from "node:fs/promises";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import * as Effect from "effect/Effect";
+import { makeDurable } from "../bin/setup/durable.js";
 import type { Column } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
 import { listFiles, listFolder, readJson, readOnly, unless, writeJson } from "./files.ts";
@@ -92,9 +93,8 @@ export class Store {
       const files: StoredFile[] = [];
       for (const name of await listFiles(folder)) {
         const path = join(folder, name);
-        await using handle = await open(path);
-        const [hash] = await Promise.all([hashFile(path), handle.sync()]);
-        files.push({ name, hash, bytes: (await stat(path)).size, rows: table?.rows[name] });
+        const [, hash] = await Promise.all([makeDurable(path), hashFile(path)]);
+        files.push({ name, hash, bytes: statSync(path).size, rows: table?.rows[name] });
       }
       return this.#enter(folder, files, table?.columns);
     });
@@ -125,8 +125,11 @@ export class Store {
       files,
     };
     const home = this.pathOf(artifact);
-    await mkdir(dirname(home), { recursive: true });
-    const move = rename(folder, home).then(() => true);
+    mkdirSync(dirname(home), { recursive: true });
+    const move = (): true => {
+      renameSync(folder, home);
+      return true;
+    };
     if (await unless(["ENOTEMPTY", "EEXIST"], move)) return artifact;
     // The same content was there already. Put back any file that is lost or damaged.
     for (const { name, hash } of files) {

@@ -2,13 +2,14 @@
  * Tables on disk, written and read in batches. The same rows give the same bytes however they were batched,
  * and a value that its column cannot hold is refused rather than bent.
  */
-import { writeFile } from "node:fs/promises";
+import { writeFileSync } from "node:fs";
 import type { Column, ColumnType, Row } from "../schemas/columns.ts";
 import { WorkError } from "../schemas/errors.ts";
 import { readStoredArrow } from "./arrow/stored.ts";
 import { createArrowEncoder } from "./arrow/writer.ts";
 import { readParquet } from "./parquet/reader.ts";
 import { createParquetEncoder } from "./parquet/writer.ts";
+import { breathe } from "./reading.ts";
 import { Utf8 } from "./utf8.ts";
 
 export type TableFormat = "parquet" | "arrow";
@@ -48,7 +49,10 @@ export async function openTableWriter(
   const createEncoder = format === "parquet" ? createParquetEncoder : createArrowEncoder;
   const encoder = await createEncoder(columns, (chunk) => chunks.push(chunk));
   // The file is open only while a group is written, so a writer that is abandoned holds nothing.
-  const flush = (flag: "w" | "a"): Promise<void> => writeFile(file, Buffer.concat(chunks.splice(0)), { flag });
+  const flush = (flag: "w" | "a"): Promise<void> => {
+    writeFileSync(file, Buffer.concat(chunks.splice(0)), { flag });
+    return breathe();
+  };
   await flush("w");
 
   let group: Row[] = [];

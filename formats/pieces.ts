@@ -1,7 +1,7 @@
 /** Cuts a large JSON Lines, CSV or Parquet file into pieces that can be read apart. Any other file is one piece. */
 import { stat } from "node:fs/promises";
-import { readChunks } from "../artifacts/chunks.ts";
 import { listRowGroups } from "../artifacts/parquet/reader.ts";
+import { breathe, OpenFile } from "../artifacts/reading.ts";
 import { chooseFormat } from "./catalogue.ts";
 import { createDecoder } from "./decoding.ts";
 import type { DataFile, Piece } from "./files.ts";
@@ -53,7 +53,9 @@ function findCsvEnds(delimiter: number, headerLine: number): RowEnds {
 async function cutLines(path: string, size: number, pieceBytes: number, rowEnds: RowEnds): Promise<Piece[]> {
   const starts = [{ start: 0, first: 1 }];
   let [offset, line, previous] = [0, 1, 0];
-  for await (const chunk of readChunks(path)) {
+  using file = new OpenFile(path);
+  for (const chunk of file.readChunks()) {
+    await breathe();
     const endsRow = rowEnds(chunk);
     // A carriage return ends a line too, unless a line feed follows it.
     if (previous === carriageReturn && chunk[0] !== lineFeed) line++;

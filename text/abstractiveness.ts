@@ -1,26 +1,19 @@
-/** The test by which Landro et al. kept copied summaries out of Fanpage. */
+/** The test by which Landro et al. kept copied summaries out of Fanpage. They deleted punctuation first. */
 import type { Language } from "./language.ts";
-import { boundPrecision } from "./rouge/bound.ts";
+import { bareLetters, boundPrecision } from "./rouge/bound.ts";
 import { Comparison } from "./rouge/comparison.ts";
 import { findTokenizer } from "./rouge/dialects.ts";
 import { stemLikeNltk } from "./rouge/porter.ts";
-import { findStart, mapLetters, type Tokenize, tokenizeSentences, Vocabulary } from "./rouge/tokens.ts";
+import { findStart, type Tokenize, tokenizeSentences, Vocabulary } from "./rouge/tokens.ts";
 import { isNonLatin, spaceWords } from "./scripts.ts";
 import { stripSpecialTokens } from "./special-tokens.ts";
 import { summaryLines } from "./summary-lines.ts";
-import { isDropped } from "./word-hashes.ts";
 
-const asciiPunctuation = Array.from({ length: 128 }, (_, code) => code).filter((code) =>
-  /[!-/:-@[-`{-~]/.test(String.fromCharCode(code)),
-);
-
-// rouge-score's reading of any Latin text, after the authors' deletion: "l'uomo" is "luomo", "l’uomo" two words.
-const latinLetters = mapLetters({ letters: new Map(asciiPunctuation.map((code) => [code, isDropped])) });
 // Beside A to Z, only "İ" and the Kelvin sign lower into ASCII.
 const lowerLatin = (text: string): string =>
   text.includes("\u0130") || text.includes("\u212a") ? text.toLowerCase() : text;
 let vocabulary = new Vocabulary(stemLikeNltk);
-const tokenizeLatin: Tokenize = (text) => vocabulary.scan(lowerLatin(text), latinLetters);
+const tokenizeLatin: Tokenize = (text) => vocabulary.scan(lowerLatin(text), bareLetters);
 
 /** Fewer words than this are found in an article by chance, or are a name before a false break. */
 const shortestSentence = 5;
@@ -75,7 +68,7 @@ export function mostCopiedSentence(
   const isLatin = !sentences.some(isNonLatin);
   const tokenize = isLatin ? tokenizeLatin : findTokenizer({ dialect: "unicode", stem: true, language });
   const summary = tokenizeSentences(sentences, tokenize);
-  if (isLatin && boundPrecision(summary, vocabulary.stems, lowerLatin(text), latinLetters) < least) return undefined;
+  if (isLatin && boundPrecision(summary, vocabulary.stems, lowerLatin(text)) < least) return undefined;
   const article = tokenize(text);
   let most = { precision: 0, sentence: sentences[0] };
   new Comparison(summary, article).measureSentenceLcs(0, article.ids.length).forEach((shared, line) => {

@@ -1,6 +1,6 @@
 /** Cleaning of scraped text. Only what is surely markup goes, and cleaning twice equals cleaning once. */
 import { decodeHTMLStrict } from "entities/decode";
-import { copyCodes } from "./codes.ts";
+import { copyCodes, usualCodes } from "./codes.ts";
 
 const blockNames = `address article aside blockquote body br caption center dd div dl dt figcaption figure footer form
   h[1-6] head header hr html li main nav ol p pre section table tbody tfoot thead title tr ul`;
@@ -53,7 +53,7 @@ const mostLayers = 32;
 
 /** Gives NFC text without markup or invisible characters, with single spaces and single line breaks. */
 export function cleanText(text: string): string {
-  let current = text.toWellFormed();
+  let current = text;
   // Feeds often escape their markup once more, so one layer can uncover another.
   for (let layer = 0; ; layer++) {
     const tidy = normalizeCharacters(layer < mostLayers ? current : current.replace(/[<&]/g, " "));
@@ -67,8 +67,10 @@ const [spaces, noBreak, foreign] = [1, 2, 4];
 const kinds = new Uint8Array(1 << 16).fill(foreign).fill(0, 0x21, 0x7f).fill(0, 0xa1, 0x250).fill(0, 0x2010, 0x2028);
 [kinds[0x0a], kinds[0x20], kinds[0xa0], kinds[0xad], kinds[0x20ac]] = [spaces, spaces, spaces | noBreak, foreign, 0];
 
+const codes = usualCodes;
+
 function survey(text: string): number {
-  const codes = copyCodes(text);
+  if (copyCodes(text) !== codes) return foreign;
   let found = 0;
   for (let at = 0, last = 0, size = text.length; at < size; at++) {
     const kind = kinds[codes[at]];
@@ -88,7 +90,10 @@ function normalizeCharacters(text: string): string {
   if (found === noBreak) return text.replaceAll("\xa0", " ").trim();
   if (found < foreign) return tidySpace(text);
   return tidySpace(
-    stripEscapes(text).replace(misreadMarks, windowsMarks).replace(invisible, "").replace(strayJoiners, ""),
+    stripEscapes(text.toWellFormed())
+      .replace(misreadMarks, windowsMarks)
+      .replace(invisible, "")
+      .replace(strayJoiners, ""),
   ).normalize("NFC");
 }
 

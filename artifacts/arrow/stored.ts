@@ -1,9 +1,9 @@
 /** Reads the Arrow files that writer.ts wrote. Unlike the library, it takes only the wanted columns from the disk. */
 import { isAscii } from "node:buffer";
-import { open } from "node:fs/promises";
 import type * as Arrow from "apache-arrow";
 import type { Row } from "../../schemas/columns.ts";
-import { type ColumnChoice, readRange, typedArraysKey } from "../encoder.ts";
+import { type ColumnChoice, typedArraysKey } from "../encoder.ts";
+import { breathe, OpenFile } from "../reading.ts";
 
 /** The file ends with its footer, the footer's length and "ARROW1". A message follows a marker and its length. */
 const [tailBytes, prefixBytes] = [10, 8];
@@ -75,26 +75,26 @@ type BatchHeader = ReturnType<Arrow.Message<Arrow.MessageHeader.RecordBatch>["he
 
 export async function* readStoredArrow(path: string, choose: ColumnChoice): AsyncGenerator<Row[]> {
   const [arrow, { Footer }] = [await import("apache-arrow"), await import("apache-arrow/ipc/metadata/file")];
-  await using file = await open(path);
-  const tail = (await file.stat()).size - tailBytes;
-  const footerBytes = new DataView(await readRange(file, tail, 4)).getInt32(0, true);
-  const footer = Footer.decode(await readRange(file, tail - footerBytes, footerBytes));
+  using file = new OpenFile(path);
+  const tail = file.size - tailBytes;
+  const footerBytes = file.read(tail, 4).readInt32LE();
+  const footer = Footer.decode(file.read(tail - footerBytes, footerBytes).buffer);
   const { fields, metadata } = footer.schema;
   const all = fields.map(({ name }) => name);
   const [names, typed] = [choose(all), JSON.parse(metadata.get(typedArraysKey) ?? "[]") as string[]];
 
   for (const { offset, metaDataLength } of footer.recordBatches()) {
-    const message = await readRange(file, offset + prefixBytes, metaDataLength - prefixBytes);
+    await breathe();
+    const message = file.read(offset + prefixBytes, metaDataLength - prefixBytes).buffer;
     const batch = arrow.Message.decode(message).header() as BatchHeader;
     const parts = listParts(arrow, fields, batch);
-    const readColumn = async (name: string): Promise<unknown[]> => {
+    const readColumn = (name: string): unknown[] => {
       const part = parts[all.indexOf(name)];
       const [{ offset: start }, last] = [part.regions[0], (part.items ?? part).regions.at(-1) as Part["regions"][0]];
-      const bytes = await readRange(file, offset + metaDataLength + start, last.offset + last.length - start);
+      const bytes = file.read(offset + metaDataLength + start, last.offset + last.length - start).buffer;
       return decodeCells(arrow, part, bytes, start, typed.includes(name));
     };
-    const columns = await Promise.all(names.map(readColumn));
-    if (batch.length > 0) yield joinColumns(names, columns, batch.length);
+    if (batch.length > 0) yield joinColumns(names, names.map(readColumn), batch.length);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Reads Parquet, by hyparquet. */
-import { open } from "node:fs/promises";
 import type { Row } from "../../schemas/columns.ts";
-import { type ColumnChoice, formatInZone, readRange, typedArraysKey } from "../encoder.ts";
+import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
+import { breathe, OpenFile } from "../reading.ts";
 
 const largestGroup = 2e9;
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -27,12 +27,12 @@ export async function* readParquet(
   const LZ4_RAW = (input: Uint8Array, size: number): Uint8Array =>
     size === 0 ? new Uint8Array() : decompressLz4Raw(input, size);
   const compressors = { ...codecs, LZ4_RAW };
-  await using handle = await open(path);
-  const { size: byteLength } = await handle.stat();
+  using opened = new OpenFile(path);
+  const byteLength = opened.size;
   // The library's own reads each range as a stream of small pieces, and joins those.
   const file = {
     byteLength,
-    slice: (from: number, to = byteLength) => readRange(handle, from, Math.min(to, byteLength) - from),
+    slice: async (from: number, to = byteLength) => opened.read(from, Math.min(to, byteLength) - from).buffer,
   };
   const metadata = await parquetMetadataAsync(file);
   const fields = parquetSchema(metadata).children;
@@ -60,6 +60,7 @@ export async function* readParquet(
       0,
     );
     if (bytes > largestGroup) throw new Error("a row group unpacks to over 2 GB; give it a smaller row_group_size");
+    await breathe();
     const rows = await parquetReadObjects({ file, metadata, columns, compressors, parsers, rowStart, rowEnd });
     // hyparquet gives undefined for a null list.
     for (const name of others) for (const row of rows) row[name] ??= null;

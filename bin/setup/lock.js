@@ -6,11 +6,12 @@
  * An owner on this machine is dead when its process is gone, and any other when its heartbeat has long been silent.
  */
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, readlink, rename, rm, rmdir, stat, utimes, writeFile } from "node:fs/promises";
+import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { readdir, readFile, readlink, stat, utimes } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { makeDurable } from "./durable.js";
 
 /**
  * @typedef {object} Owner
@@ -30,6 +31,9 @@ const heartbeatSeconds = 10;
 const pollMilliseconds = 200;
 const hasProcFolder = existsSync("/proc/self/ns/pid");
 
+/** @param {() => void} work */
+const attempt = async (work) => work();
+
 /**
  * Asks for a lock. `granted` resolves once it is held. `release` frees it, or gives up waiting for it, and never fails.
  * @param {string} folder
@@ -45,9 +49,9 @@ export function requestLock(folder, onWait) {
 
   /** The file is written anew at each try, so that a long wait does not count as silence. @param {Owner} self */
   async function take(self) {
-    await mkdir(draft, { recursive: true });
-    await writeFile(join(draft, name), JSON.stringify(self), { flush: true });
-    return rename(draft, folder).then(() => true, ignoring("ENOTEMPTY", "EEXIST"));
+    mkdirSync(draft, { recursive: true });
+    await makeDurable(join(draft, name), JSON.stringify(self));
+    return attempt(() => renameSync(draft, folder)).then(() => true, ignoring("ENOTEMPTY", "EEXIST"));
   }
 
   async function wait() {
@@ -56,7 +60,7 @@ export function requestLock(folder, onWait) {
     while (!(await take(self))) {
       for (const { file, holder } of await listOwners(folder, self)) {
         if (holder === "dead") {
-          await rm(file, { force: true });
+          rmSync(file, { force: true });
           continue;
         }
         if (!hasWaited) onWait(holder);
@@ -73,9 +77,9 @@ export function requestLock(folder, onWait) {
     released.abort();
     await settled;
     clearInterval(heartbeat);
-    await Promise.allSettled([rm(draft, { recursive: true, force: true }), rm(mine, { force: true })]);
-    // This fails when the next owner has already moved in.
-    await rmdir(folder).catch(() => {});
+    // The last fails when the next owner has already moved in.
+    const steps = [() => rmSync(draft, { recursive: true, force: true }), () => rmSync(mine), () => rmdirSync(folder)];
+    await Promise.allSettled(steps.map(attempt));
   }
   return { granted, release };
 }
@@ -121,11 +125,17 @@ async function identifyOwner(file, self) {
   return owner.pid === self.pid ? "self" : "here";
 }
 
+/** @type {string | undefined} */
+let ownStart;
+/** @type {string | undefined} */
+let namespace;
+
 /** @returns {Promise<Owner>} */
 async function describeSelf() {
+  ownStart ??= await readStartTime(process.pid);
+  namespace ??= hasProcFolder ? await readlink("/proc/self/ns/pid") : "";
   // Containers and users of one host may not see each other's processes.
-  const place = [hostname(), process.getuid?.(), hasProcFolder ? await readlink("/proc/self/ns/pid") : ""].join(" ");
-  return { place, pid: process.pid, started: await readStartTime(process.pid) };
+  return { place: [hostname(), process.getuid?.(), namespace].join(" "), pid: process.pid, started: ownStart };
 }
 
 /**

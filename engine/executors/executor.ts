@@ -29,7 +29,7 @@ export const openLocalExecutor = Effect.fnUntraced(function* (
   tensorEnvironment: (threads?: number) => Effect.Effect<Environment, Problem>,
 ): Effect.fn.Return<Executor, never, Scope.Scope> {
   const claim = createSlots(machine);
-  const workers = yield* openWorkers("Lower --jobs or the batch size.");
+  const workers = yield* openWorkers("Lower --jobs or the batch size.", { hasSpare: machine.cores > 1 });
 
   return {
     execute: Effect.fnUntraced(function* (task, needs, progress) {

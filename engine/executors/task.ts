@@ -1,5 +1,6 @@
 /** A task is one stage, or one shard of it, described in JSON so that any process that sees the store can do it. */
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as Cause from "effect/Cause";
 import * as Effect from "effect/Effect";
@@ -89,13 +90,20 @@ export const toExit: (work: Effect.Effect<Outcome, Problem>) => Effect.Effect<Ta
   },
 });
 
-const checkInputs = Effect.fnUntraced(function* (store: Store, hashes: Task["hashes"]) {
-  const files = Object.entries(hashes);
-  const states = yield* Effect.forEach(files, ([path, hash]) => store.check(path, hash));
-  const bad = states.findIndex((state) => state !== "sound");
-  if (bad >= 0)
-    return yield* new DamagedResultError({ message: `${files[bad][0]} is ${states[bad]}. Run again to rebuild it.` });
-});
+type Check = (file: string) => Effect.Effect<void, Problem>;
+
+/** The stamp that each file had when this worker found it sound. */
+const sound = new Map<string, string>();
+
+/** A task may read a file again and again, and so may the tasks after it. */
+const checkInputs = (store: Store, task: Task): Check =>
+  Effect.fnUntraced(function* (file) {
+    const stamp = stampFiles([file]);
+    const state = sound.get(file) === stamp ? "sound" : yield* store.check(file, task.hashes[file]);
+    if (state !== "sound")
+      return yield* new DamagedResultError({ message: `${file} is ${state}. Run again to rebuild it.` });
+    sound.set(file, stamp);
+  });
 
 const checked = new Set<string>();
 
@@ -116,20 +124,6 @@ const record = Effect.fnUntraced(function* (store: Store, task: Task, checkpoint
   const hashes = yield* openFileHashes(store);
   return yield* attempt(async () => (await import("../cache/recorder.ts")).startRecording(task, hashes, checkpoints));
 });
-
-type Check = (file: string) => Effect.Effect<void, Problem>;
-
-/** The stamp that each file had when this worker found it sound. */
-const sound = new Map<string, string>();
-
-/** A round's task reads few of its inputs' files, and those again and again. Each is checked when it is first used. */
-function checkOnUse(store: Store, task: Task): Check {
-  return Effect.fnUntraced(function* (file) {
-    const stamp = stampFiles([file]);
-    if (sound.get(file) !== stamp) yield* checkInputs(store, { [file]: task.hashes[file] });
-    sound.set(file, stamp);
-  });
-}
 
 function openInput(input: TaskInput, check: Check): unknown {
   if ("place" in input) return input.place;
@@ -179,21 +173,23 @@ export const performTask = Effect.fnUntraced(function* (
   for (const name of (yield* listFolder(task.workFolder)).filter((each) => each.startsWith("outputs-"))) {
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
-  if (!task.round) yield* checkInputs(store, task.hashes);
+  // A round's task reads few of its inputs' files, so each is checked when it is used.
+  const check = checkInputs(store, task);
+  if (!task.round) yield* Effect.forEach(Object.keys(task.hashes), check);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
   const recorder = isBuiltIn(task) ? undefined : yield* record(store, task, checkpoints);
   const stage = yield* attempt(() => loadStage(task.module, task.stage, task.wiring));
   const started = performance.now();
 
-  yield* attempt(() => mkdir(checkpoints, { recursive: true }));
-  const drafts = yield* attempt(() => mkdtemp(join(task.workFolder, "outputs-")));
+  yield* attempt(async () => mkdirSync(checkpoints, { recursive: true }));
+  const drafts = yield* attempt(async () => mkdtempSync(join(task.workFolder, "outputs-")));
   const writers: Record<string, ShardWriter | string> = {};
   const round = task.round && stage.rounds?.[task.round.index];
   for (const [name, port] of Object.entries(stage.outputs)) {
     if (round && !round.writes?.includes(name)) continue;
     const folder = join(drafts, name);
-    yield* attempt(() => mkdir(folder));
+    yield* attempt(async () => mkdirSync(folder));
     const count = port.kind === "table" && port.columns.some((column) => column.name === "id") ? task.shards : 1;
     const shards = task.shard === undefined ? Array.from({ length: count }, (_, shard) => shard) : [task.shard];
     writers[name] = port.kind === "table" ? yield* openShards(folder, port, shards) : folder;
@@ -203,7 +199,7 @@ export const performTask = Effect.fnUntraced(function* (
   const notes: string[] = [];
   let pinned: object | undefined;
   const context: StageContext<Inputs, Outputs, unknown> = {
-    inputs: openInputs(stage, task, task.round && checkOnUse(store, task)),
+    inputs: openInputs(stage, task, task.round && check),
     outputs: writers as never,
     settings: task.settings,
     progress,

@@ -57,7 +57,7 @@ function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "chil
 /** `remedy` is for a task that the system had too little memory for. */
 export const openWorkers = Effect.fnUntraced(function* (
   remedy: string,
-  { mostIdle = Number.POSITIVE_INFINITY } = {},
+  { mostIdle = Number.POSITIVE_INFINITY, hasSpare = false } = {},
 ): Effect.fn.Return<Workers, never, Scope.Scope> {
   const [idle, busy] = [new Map<Worker, NodeJS.Timeout>(), new Set<Worker>()];
 
@@ -67,6 +67,7 @@ export const openWorkers = Effect.fnUntraced(function* (
     return worker;
   };
   const stop = (worker: Worker): void => void takeIdle(worker).child.kill("SIGKILL");
+  const rest = (worker: Worker): unknown => idle.set(worker, setTimeout(stop, idleMilliseconds, worker));
   yield* Effect.addFinalizer(() => Effect.sync(() => [...idle.keys()].forEach(stop)));
 
   function acquire(assignment: Assignment): Worker {
@@ -76,6 +77,8 @@ export const openWorkers = Effect.fnUntraced(function* (
     for (const worker of idle.keys()) if (worker.kind === kind && worker.child.connected) return takeIdle(worker);
     // A worker that has served a user's step can serve no other.
     for (const worker of idle.keys()) if (worker.isWatched || idle.size > mostIdle) stop(worker);
+    // Later rounds have several tasks, so the next worker starts beside the first.
+    if (hasSpare && task.round && busy.size === 0) rest({ ...startWorker(assignment), kind, isWatched });
     return { ...startWorker(assignment), kind, isWatched };
   }
 
@@ -124,7 +127,7 @@ export const openWorkers = Effect.fnUntraced(function* (
             busy.delete(worker);
             // A task that did not finish may have left files and tensors open.
             if (exit._tag === "Failure" || exit.value.kind !== "done") stop(worker);
-            else idle.set(worker, setTimeout(stop, idleMilliseconds, worker));
+            else rest(worker);
           }),
       ),
     pause() {

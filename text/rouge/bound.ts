@@ -1,9 +1,17 @@
 /**
- * A quick upper bound of ROUGE-L precision, for `stemLikeNltk`'s tokens. It looks at only the first three letters of
+ * A quick upper bound of ROUGE-L precision, for words of `bareLetters` that `stemLikeNltk` stems. It looks at only the first three letters of
  * the article's words, so it needs neither their stems nor a look-up.
  */
-import { copyCodes } from "../codes.ts";
-import { findStart, type Tokens } from "./tokens.ts";
+import { copyCodes, usualCodes } from "../codes.ts";
+import { isDropped } from "../word-hashes.ts";
+import { findStart, mapLetters, type Tokens } from "./tokens.ts";
+
+const asciiPunctuation = Array.from({ length: 128 }, (_, code) => code).filter((code) =>
+  /[!-/:-@[-`{-~]/.test(String.fromCharCode(code)),
+);
+
+/** rouge-score's reading of any Latin text, once its ASCII punctuation is deleted: "l'uomo" is "luomo", "l’uomo" two words. */
+export const bareLetters = mapLetters({ letters: new Map(asciiPunctuation.map((code) => [code, isDropped])) });
 
 /** Whether all words with this stem open with its first three letters. The stemmer may change the last two that it leaves. */
 export const hasOpening = (stem: string): boolean => stem.length >= 5 || (stem.length >= 3 && !/[eily]$/.test(stem));
@@ -12,17 +20,21 @@ export const hasOpening = (stem: string): boolean => stem.length >= 5 || (stem.l
 const hashOpening = (bits: number): number => Math.imul(bits & 0x7fff, 0x9e3779b1) >>> 22;
 /** For each opening, a bit for each of a sentence's words that has it. All zeros between calls. */
 const positions = new Int32Array(1024);
-let openings = new Int32Array(0);
+const [codes, openings] = [usualCodes, new Int32Array(usualCodes.length)];
 
-function findOpenings(codes: Uint16Array, size: number, letters: Uint16Array, found: Int32Array): number {
+/** A character's five bits, and above them by how much it moves those before it. */
+const symbols = new Uint8Array(bareLetters.length).fill(5 << 5);
+for (let code = 0; code < 128; code++)
+  symbols[code] = bareLetters[code] === isDropped ? 0 : (5 << 5) | (bareLetters[code] & 31);
+
+function findOpenings(size: number): number {
   let count = 0;
   for (let at = 0, last = 0; at < size; at++) {
-    const letter = letters[codes[at]];
-    if (letter === 1) continue;
-    last = (last << 5) | (letter & 31);
-    found[count] = last;
+    const symbol = symbols[codes[at]];
+    last = (last << (symbol >> 5)) | (symbol & 31);
+    openings[count] = last;
     // It stays if a word ended before these three. A branch would be mispredicted at each word.
-    count += ((last & 0xf8000) - 1) >>> 31;
+    count = (count + (((last & 0xf8000) - 1) >>> 31)) | 0;
   }
   return count;
 }
@@ -30,10 +42,9 @@ function findOpenings(codes: Uint16Array, size: number, letters: Uint16Array, fo
 /** How many of up to 32 words the article cannot have in their order (Crochemore et al.'s bit-vector LCS). */
 function countMissing(words: readonly number[], count: number): number {
   for (let at = 0; at < words.length; at++) positions[words[at]] |= 1 << at;
-  const found = openings;
   let row = -1;
   for (let at = 0; at < count; at++) {
-    const matches = positions[hashOpening(found[at])];
+    const matches = positions[hashOpening(openings[at])];
     row = (row + (row & matches)) | (row & ~matches);
   }
   let missing = 0;
@@ -44,15 +55,10 @@ function countMissing(words: readonly number[], count: number): number {
   return missing;
 }
 
-/** No sentence of the summary has a higher precision. `stems` are by token id, and `letters` are its tokenizer's. */
-export function boundPrecision(
-  summary: Tokens,
-  stems: readonly string[],
-  article: string,
-  letters: Uint16Array,
-): number {
-  if (article.length >= openings.length) openings = new Int32Array(2 * article.length + 1);
-  const count = findOpenings(copyCodes(article), article.length, letters, openings);
+/** No sentence of the summary has a higher precision. `stems` are by token id. */
+export function boundPrecision(summary: Tokens, stems: readonly string[], article: string): number {
+  if (copyCodes(article) !== codes) return 1;
+  const count = findOpenings(article.length);
   let most = 0;
   for (let line = 0; line < summary.ends.length; line++) {
     const [start, end, words] = [findStart(summary, line), summary.ends[line], [] as number[]];
