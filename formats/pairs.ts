@@ -100,7 +100,8 @@ export async function* readPairs(
     const isFree = (name: string): boolean => layout.found.includes(name) && !Object.values(columns).includes(name);
     const surveyed = file.split || batch.survey.hasSplitColumn ? [] : splitColumns.filter(isFree);
     for (const record of records) {
-      const [row, marks] = [readRecord(batch, layout, columns, record), readMarks(batch.survey, surveyed, record)];
+      const row = readRecord(batch, layout, columns, record);
+      const marks = readMarks(batch.survey, surveyed, record);
       batch.rows.push(marks ? { ...row, marks } : row);
     }
     yield batch;
@@ -150,7 +151,9 @@ function createPairReader(
       const most = `${limits[field].toLocaleString("en")} characters`;
       throw refuse(file, record.place, `"${columns[field]}" has over ${most}. Shorten or remove that row.`);
     };
-    const [source, target, url] = [readText("source"), readText("target"), read("url")];
+    const source = readText("source");
+    const target = readText("target");
+    const url = read("url");
     const id = read("id") || url || hash("sha256", `${source}\0${target}`).slice(0, 20);
     const short = settings.minTargetWords && target.split(/\s+/).length < settings.minTargetWords && "short target";
     const reason = !source ? "empty source" : !target ? "empty target" : short;

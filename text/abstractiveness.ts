@@ -64,7 +64,8 @@ export function mostCopiedSentence(
 ): { precision: number; sentence: string } | undefined {
   // There may be no end of texts, whose words would fill the memory.
   if (vocabulary.size > 2 ** 19) vocabulary = new Vocabulary(stemLikeNltk);
-  const [sentences, text] = [listWholeSentences(source, target, language), stripSpecialTokens(source)];
+  const sentences = listWholeSentences(source, target, language);
+  const text = stripSpecialTokens(source);
   const isLatin = !sentences.some(isNonLatin);
   const tokenize = isLatin ? tokenizeLatin : findTokenizer({ dialect: "unicode", stem: true, language });
   const summary = tokenizeSentences(sentences, tokenize);

@@ -90,14 +90,17 @@ export class StoryCounter {
   }
 
   learn(sketch: Int32Array): void {
-    const [stories, mask] = [this.#stories, 2 * this.#stories.length - 1];
+    const stories = this.#stories;
+    const mask = 2 * this.#stories.length - 1;
     // An excerpt is sampled more densely than its article, so only what both would hold can show that it is new.
     const comparable = countUpTo(sketch, alwaysSampled);
-    let [unseen, once] = [0, 0];
+    let unseen = 0;
+    let once = 0;
     for (let at = 0; at < comparable; at++) {
       const count = readCount(stories, sketch[at] & mask);
-      if (count === 0) unseen++;
-      else if (count === 1) once++;
+      // With no branch between them, the reads that miss the processor's cache overlap.
+      unseen += (count - 1) >>> 31;
+      once += ((count ^ 1) - 1) >>> 31;
     }
     if (unseen <= leastNovelty * comparable) return;
     // A story that keeps growing holds, beside its opening, what only its last versions had. That adds no story.

@@ -26,7 +26,7 @@ const plainAbbreviations = allAbbreviations
   .map((word) => `[${word[0]}${word[0].toUpperCase()}]${word.slice(1)}`);
 /** Most sentences end so, and no rule below objects. */
 const plainEnding = new RegExp(
-  String.raw`(?<=[ '’](?!(?:${plainAbbreviations.join("|")})\.)(?:${plainWord}))\. (?=[A-Z])`,
+  String.raw`(?<=[ '’](?!(?:${plainAbbreviations.join("|")})\.)(?:${plainWord}))\. (?=["“«]?[A-Z])`,
   "y",
 );
 
@@ -56,9 +56,10 @@ function findBreaks(line: string, language: Language): number[] {
   while (markOrForeign.test(line)) signs.push(markOrForeign.lastIndex - 1);
   const proposed = signs.some((at) => isAt(needsSegmenter, line, at)) ? proposeBreaks(line).reverse() : [];
   const breaks: number[] = [];
-  const tokenised = isTokenised(line);
-  const cased = /^\P{L}*\p{Lu}/u.test(line);
-  let [start, end] = [0, 0];
+  let tokenised: boolean | undefined;
+  let cased: boolean | undefined;
+  let start = 0;
+  let end = 0;
   for (const sign of signs) {
     if (sign < end) continue;
     const isPlain = isAt(plainEnding, line, sign);
@@ -78,6 +79,8 @@ function findBreaks(line: string, language: Language): number[] {
     const before = line.slice(Math.max(start, sign - 24), sign);
     const after = line.slice(end, end + 24);
     if (space === "" && !isGlued(before, after)) continue;
+    tokenised ??= isTokenised(line);
+    cased ??= /^\P{L}*\p{Lu}/u.test(line);
     if (endsSentence({ before, marks, closed: closers !== "", after, tokenised, cased }, language)) {
       const opens = marks === "." && closers.endsWith(" '") && !isInQuote(line.slice(start, end - space.length - 1));
       start = opens ? end - space.length - 1 : end;

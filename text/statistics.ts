@@ -89,10 +89,8 @@ const gram = new Int32Array(3);
 /** For n of 1, 2 and 3. `copied` says how many of the words from each place on stand in the article. */
 function shareNovel(summary: readonly number[], copied: readonly number[]): (number | null)[] {
   const slots = clearSlots(3 * summary.length);
-  const [all, novel] = [
-    [0, 0, 0],
-    [0, 0, 0],
-  ];
+  const all = [0, 0, 0];
+  const novel = [0, 0, 0];
   for (let start = 0; start < summary.length; start++) {
     // An n-gram is the slot of its first n - 1 words, and its last word.
     for (let n = 0, slot = -1; n < 3 && start + n < summary.length; n++) {
@@ -117,7 +115,8 @@ export function measurePair(
 ): PairMeasures {
   const { summary, article, distinct } = numberWords(source, target, vocabularies);
   // Each word's first place in the article, and each place's next with the same word. The chains end at -1.
-  const [firsts, nexts] = [new Array<number>(distinct + 1).fill(-1), new Array<number>(article.length)];
+  const firsts = new Array<number>(distinct + 1).fill(-1);
+  const nexts = new Array<number>(article.length);
   for (let at = article.length - 1; at >= 0; at--) {
     nexts[at] = firsts[article[at]];
     firsts[article[at]] = at;

@@ -53,7 +53,8 @@ export function spell(word: number, letters: Uint16Array): string {
 
 /** Reads the slot of each of the last text's words. With no branch between them, the reads that miss the processor's cache overlap. */
 export function prefetch(slots: Int32Array, count: number): void {
-  const [words, mask] = [found, slots.length - 1];
+  const words = found;
+  const mask = slots.length - 1;
   let sum = 0;
   for (let word = 0; word < count; word++) sum ^= slots[(words[4 * word] << 2) & mask];
   // The compiler would drop reads that nothing uses.
@@ -95,7 +96,8 @@ export class WordCounts {
   /** Counts the last text's words, of which there are `count`. */
   addFound(count: number): void {
     this.#slots = makeRoom(this.#slots, this.size + count);
-    const [slots, words] = [this.#slots, found];
+    const slots = this.#slots;
+    const words = found;
     prefetch(slots, count);
     for (let at = 0; at < 4 * count; at += 4) this.#add(slots, words, at, 1);
   }
@@ -117,7 +119,8 @@ export class WordCounts {
 
   /** Each word with its count, unless that is 0. */
   list(): Int32Array {
-    const [slots, list] = [this.#slots, new Int32Array(4 * this.size)];
+    const slots = this.#slots;
+    const list = new Int32Array(4 * this.size);
     let end = 0;
     for (let at = 0; at < slots.length; at += 4) {
       if (slots[at + 3] === 0) continue;

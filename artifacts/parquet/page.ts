@@ -49,8 +49,11 @@ function encodeLevels(levels: readonly number[], width: number): Uint8Array {
 }
 
 function shred(column: Column, rows: readonly Row[]): { values: unknown[]; levels: Uint8Array[]; count: number } {
-  const [values, repetitions, definitions] = [[] as unknown[], [] as number[], [] as number[]];
-  const [present, hasItems] = [Number(column.nullable), isList(column)];
+  const values = [] as unknown[];
+  const repetitions = [] as number[];
+  const definitions = [] as number[];
+  const present = Number(column.nullable);
+  const hasItems = isList(column);
   for (const { [column.name]: cell } of rows) {
     const items = (cell === null ? [] : hasItems ? cell : [cell]) as ArrayLike<unknown>;
     for (let at = 0; at < items.length; at++) values.push(items[at]);
@@ -81,7 +84,8 @@ const putValue: Record<Exclude<Leaf, "boolean">, (page: Buffer, value: never, at
 /** `bytes` are valid until the next call. `count` takes in nulls and empty lists. */
 export function encodePage(column: Column, rows: readonly Row[]): { bytes: Uint8Array; count: number } {
   const { values, levels, count } = shred(column, rows);
-  const [head, leaf] = [Buffer.concat(levels), leafOf(column)];
+  const head = Buffer.concat(levels);
+  const leaf = leafOf(column);
   let bound = head.length + 8 * values.length;
   if (leaf === "string") for (const text of values as Text[]) bound += 3 * text.length;
   scratch ??= Buffer.allocUnsafeSlow(usualBytes);

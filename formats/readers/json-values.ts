@@ -10,8 +10,13 @@ const stringOrNaN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
 export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGenerator<JsonValue[]> {
   const structure = /["{}[\],\n]/g;
   const stringEnd = /["\\\n]/g;
-  let [line, startLine, depth] = [file.piece?.first ?? 1, 1, 0];
-  let [inString, escaped, inArray, seen] = [false, false, false, false];
+  let line = file.piece?.first ?? 1;
+  let startLine = 1;
+  let depth = 0;
+  let inString = false;
+  let escaped = false;
+  let inArray = false;
+  let seen = false;
   /** The current value's text from earlier chunks; null between values. */
   let held: string | null = null;
   const refuseLine = (at: number, cause: string): Error =>

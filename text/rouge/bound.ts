@@ -61,7 +61,9 @@ export function boundPrecision(summary: Tokens, stems: readonly string[], articl
   const count = findOpenings(article.length);
   let most = 0;
   for (let line = 0; line < summary.ends.length; line++) {
-    const [start, end, words] = [findStart(summary, line), summary.ends[line], [] as number[]];
+    const start = findStart(summary, line);
+    const end = summary.ends[line];
+    const words = [] as number[];
     for (let at = start; at < end && words.length < 32; at++) {
       const stem = stems[summary.ids[at]];
       if (!hasOpening(stem)) continue;

@@ -34,7 +34,9 @@ export function mapLetters({ wide = false, letters: own }: TokenRules): Uint16Ar
 
 /** Ids start at 0 and are comparable only among texts of the same tokenizer. */
 export function createTokenizer(rules: TokenRules): Tokenize {
-  const [{ prepare }, letters, vocabulary] = [rules, mapLetters(rules), new Vocabulary(rules.stem)];
+  const { prepare } = rules;
+  const letters = mapLetters(rules);
+  const vocabulary = new Vocabulary(rules.stem);
   return (raw) => vocabulary.scan(prepare ? prepare(raw) : raw, letters);
 }
 

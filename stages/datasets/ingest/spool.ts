@@ -25,7 +25,8 @@ class SpoolWriter<Row extends Texts> {
 
   put(bucket: number, row: Row): void {
     const { source, target } = row;
-    const [most, run] = [3 * (source.length + target.length), fitRun(this.buckets)];
+    const most = 3 * (source.length + target.length);
+    const run = fitRun(this.buckets);
     if (this.#end + this.#besides + most > run) this.#flush();
     if (this.#end + most > room.length) room = Buffer.allocUnsafeSlow(Math.max(most, run));
     const start = this.#end;
@@ -63,7 +64,8 @@ class SpoolWriter<Row extends Texts> {
 function decodeBlock<Row>(block: Buffer<ArrayBuffer>): Row[] {
   const [textBytes] = new Int32Array(block.buffer, 0, 1);
   const [rows, sizes]: Rest = deserialize(block.subarray(4 + textBytes));
-  let [start, next] = [4, 0];
+  let start = 4;
+  let next = 0;
   const takeText = (): Utf8 => {
     const bytes = new Uint8Array(block.buffer, start, sizes[next++]);
     start += bytes.length;

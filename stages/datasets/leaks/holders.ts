@@ -33,7 +33,8 @@ export class Holders {
   }
 
   add(block: Int32Array): void {
-    const [width, wanted] = [this.#width, this.#wanted];
+    const width = this.#width;
+    const wanted = this.#wanted;
     for (let from = 0; from < block.length; from += width) {
       const bit = mix(block[from]) >>> 12;
       if ((wanted[bit >> 5] & (1 << bit)) === 0) continue;

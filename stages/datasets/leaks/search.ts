@@ -49,7 +49,7 @@ const blockBits = 12;
 
 /** Without it, no excerpts are sought. */
 const lesson = board<Uint8Array | undefined>("boilerplate");
-const [lessonId, density] = [board<string>("boilerplate-id"), board<number>("passages-per-row")];
+const lessonNote = board<{ readonly id: string; readonly passagesPerRow: number }>("boilerplate-note");
 // A key, a row's number and, with a band, the digest of its signature. A bucket is divided by the rows' splits.
 const bandWidth = 2 + digestWidth;
 const [bandKeys, passageKeys] = [numberExchange("bands", bandWidth), numberExchange("passages", 2)];
@@ -64,7 +64,8 @@ export const learnBoilerplate = Effect.fnUntraced(function* (
 ) {
   const counter = new StoryCounter(texts);
   const total = countRows(tables.map(({ rows }) => ({ rows: Math.min(rows, mostLearnt) })));
-  let [rows, passages] = [0, 0];
+  let rows = 0;
+  let passages = 0;
   for (const table of tables) {
     const end = rows + mostLearnt;
     yield* Stream.runForEachWhile(table.select("passages"), (batch) =>
@@ -87,15 +88,14 @@ export const skipExcerpts = (turn: Turn): void => postLesson(turn, undefined, 0)
 
 function postLesson(turn: Turn, boilerplate: Uint8Array | undefined, passagesPerRow: number): void {
   lesson.post(turn, boilerplate);
-  lessonId.post(turn, randomUUID());
-  density.post(turn, passagesPerRow);
+  lessonNote.post(turn, { id: randomUUID(), passagesPerRow });
 }
 
 /** It has up to 16 MB, which a worker reads once for all its tasks. */
 let latest: { readonly id: string; readonly boilerplate: Uint8Array | undefined } | undefined;
 
 function readBoilerplate(turn: Turn): Uint8Array | undefined {
-  const [id] = lessonId.read(turn);
+  const [{ id }] = lessonNote.read(turn);
   if (latest?.id !== id) latest = { id, boilerplate: [...lesson.read(turn)][0] };
   return latest.boilerplate;
 }
@@ -108,7 +108,9 @@ export const dealKeys = Effect.fnUntraced(function* (
   tables: readonly TableReader<Fingerprint>[],
   splitOf: (row: Omit<Fingerprint, "content">, number: number, table: number) => SplitName | undefined,
 ) {
-  const [boilerplate, [passagesPerRow], rows] = [readBoilerplate(worker), density.read(worker), countRows(tables)];
+  const boilerplate = readBoilerplate(worker);
+  const [{ passagesPerRow }] = lessonNote.read(worker);
+  const rows = countRows(tables);
   const [bandBuckets, passageBuckets] = [bands, passagesPerRow].map((keys) =>
     countBuckets(worker, keys * rows, keysPerBucket),
   );
@@ -120,10 +122,8 @@ export const dealKeys = Effect.fnUntraced(function* (
     const split = splitOf(row, number, table);
     if (split === undefined) return sketches.add(undefined);
     const { id, signature, passages } = row;
-    const [own, side] = [
-      boilerplate ? removeBoilerplate(passages, boilerplate) : noPassages,
-      splitNames.indexOf(split),
-    ];
+    const own = boilerplate ? removeBoilerplate(passages, boilerplate) : noPassages;
+    const side = splitNames.indexOf(split);
     sketches.add({ id, signature, own });
     digestSignature(signature, digest);
     for (let band = 0; band < bands; band++) {
@@ -144,7 +144,7 @@ export const dealKeys = Effect.fnUntraced(function* (
 });
 
 export function matchKeys(worker: Worker, rows: number, searches: Searches, threshold: number): void {
-  const [passagesPerRow] = density.read(worker);
+  const [{ passagesPerRow }] = lessonNote.read(worker);
   const found = candidates.write(worker, seenSplits.length * ((rows >> blockBits) + 1));
   const byChance = Math.floor((3 * passagesPerRow * rows) / distinctPassages);
   const kinds = [
@@ -201,18 +201,23 @@ function sortCandidates(blocks: readonly Int32Array[]): { pairs: Int32Array; sta
 
 /** `find` gives a row's closest match in a split, of the first few. It is to be asked for the rows in their order. */
 export function openLeaks(turn: Turn, threshold: number) {
-  const [reader, sketches] = [candidates.open(turn), openSketches(turn)];
+  const reader = candidates.open(turn);
+  const sketches = openSketches(turn);
   const loaded = seenSplits.map(() => ({ block: -1, ...sortCandidates([]) }));
   return {
     find(row: number, split: SeenSplit): Match | undefined {
-      const [side, block] = [seenSplits.indexOf(split), row >> blockBits];
+      const side = seenSplits.indexOf(split);
+      const block = row >> blockBits;
       if (loaded[side].block !== block)
         loaded[side] = { block, ...sortCandidates([...reader.read(seenSplits.length * block + side)]) };
       const { pairs, starts } = loaded[side];
-      let [sought, best, matches] = [undefined as Sketch | undefined, undefined as Match | undefined, 0];
+      let sought = undefined as Sketch | undefined;
+      let best = undefined as Match | undefined;
+      let matches = 0;
       for (let at = starts.get(row) ?? pairs.length; pairs[at + 1] === row && matches < mostMatches; ) {
         const other = pairs[at] >>> 1;
-        let [sharesBand, passages] = [false, 0];
+        let sharesBand = false;
+        let passages = 0;
         for (; pairs[at + 1] === row && pairs[at] >>> 1 === other; at += 2) {
           if (pairs[at] & 1) sharesBand = true;
           else passages++;

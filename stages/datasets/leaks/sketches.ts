@@ -20,9 +20,13 @@ const bufferBytes = 2 ** 20;
 
 /** `first` is the number of this task's first row. Each row is added, in order: one that is not searched as undefined. */
 export function writeSketches(turn: Turn, first: number) {
-  const [records, index] = [new TaskFile(turn, "sketches"), new TaskFile(turn, "sketch-index")];
+  const records = new TaskFile(turn, "sketches");
+  const index = new TaskFile(turn, "sketch-index");
   let buffer = Buffer.allocUnsafeSlow(bufferBytes);
-  let [numbers, used, ends, row] = [new Int32Array(buffer.buffer), 0, [0], first];
+  let numbers = new Int32Array(buffer.buffer);
+  let used = 0;
+  let ends = [0];
+  let row = first;
   const flush = (): void => {
     records.write(buffer.subarray(0, used));
     index.write(bytesOf(Float64Array.from(ends)));
@@ -64,7 +68,8 @@ export function writeSketches(turn: Turn, first: number) {
 }
 
 export function openSketches(turn: Turn) {
-  const [records, index] = [new TaskFiles(turn, "sketches"), new TaskFiles(turn, "sketch-index")];
+  const records = new TaskFiles(turn, "sketches");
+  const index = new TaskFiles(turn, "sketch-index");
   const ends = [...rowEnds.read(turn)];
   return {
     read(row: number): Sketch {
