@@ -1,11 +1,28 @@
 /** Cuts JSON text into values as it streams: the items of one array, or objects that follow one another. */
+import { isObjectKeyword } from "effect/Predicate";
 import { countLineBreaks, type Decoding, readText, refuse } from "../decoding.ts";
 import type { DataFile } from "../files.ts";
 import { limits } from "../limits.ts";
 
-export type JsonValue = { readonly text: string; readonly line: number; readonly inArray: boolean };
+/** `plain` is its object, where that is known already. */
+export type JsonValue = {
+  readonly text: string;
+  readonly line: number;
+  readonly inArray: boolean;
+  readonly plain?: object;
+};
 
 const stringOrNaN = /"[^"\\]*(?:\\.[^"\\]*)*"|\bNaN\b/g;
+
+/** The line's object, if it is just one, whose values are neither nested nor rounded. Most lines are, and need no other reading. */
+function parsePlainLine(line: string): object | undefined {
+  try {
+    const row: object = JSON.parse(line);
+    return Object.values(row).some((value) => isObjectKeyword(value) || isLongInteger(value)) ? undefined : row;
+  } catch {
+    return undefined;
+  }
+}
 
 export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGenerator<JsonValue[]> {
   const structure = /["{}[\],\n]/g;
@@ -25,6 +42,7 @@ export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGener
   for await (const text of readText(file, decoding)) {
     const values: JsonValue[] = [];
     let start = 0;
+    let hasPlainLines = true;
     for (let at = 0; at < text.length; at++) {
       if (escaped) {
         escaped = false;
@@ -39,7 +57,18 @@ export async function* splitJson(file: DataFile, decoding: Decoding): AsyncGener
           continue;
         }
         if (depth === 0 && (inArray || char !== "{")) throw refuseLine(line, "this is not a JSON object, {…}");
-        [held, start, startLine, seen] = ["", at, line, true];
+        seen = true;
+        if (depth === 0 && hasPlainLines) {
+          const rest = text.slice(at, Math.max(at, text.indexOf("\n", at)));
+          const plain = parsePlainLine(rest);
+          hasPlainLines = plain !== undefined;
+          if (plain) {
+            values.push({ text: rest, line, inArray, plain });
+            at += rest.length - 1;
+            continue;
+          }
+        }
+        [held, start, startLine] = ["", at, line];
       }
       const pattern = inString ? stringEnd : structure;
       pattern.lastIndex = at;

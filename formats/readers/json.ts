@@ -25,7 +25,7 @@ export async function* readJson(
 
   let count = 0;
   const readValue = (value: JsonValue): FileRecord =>
-    toRecord(parseJson(file, value), value.inArray ? `row ${++count}` : `line ${value.line}`);
+    toRecord(value.plain ?? parseJson(file, value), value.inArray ? `row ${++count}` : `line ${value.line}`);
 
   // The first object of a .json file is a row if another follows it, and otherwise may be the whole table.
   let waiting: JsonValue[] | null = /\.json(\.gz)?$/i.test(file.name) ? [] : null;

@@ -20,7 +20,7 @@ import {
   Tally,
   WordLists,
 } from "../../schemas/statistics.ts";
-import { countShards, fitTasks, inPart, labelJoin, shareShards, visitRows } from "./numbered.ts";
+import { fitTasks, shareShards, visitRows } from "./numbered.ts";
 import { countDistinct, dealWords } from "./vocabulary.ts";
 
 /** Gives the new count. */
@@ -60,7 +60,6 @@ type Totals = Record<keyof Measures, { sum: number; count: number; readonly valu
 const startTotals = (): Totals => Record.map(Measures.fields, () => ({ sum: 0, count: 0, values: new Map() }));
 
 const [tallies, totals] = [board<Tallies>("tallies"), board<Totals>("totals")];
-const dropped = labelJoin<true>("dropped");
 
 const ports = {
   /** `measures` and `words` are of the rows that went into the split, and `dropped` are those that it rejected. */
@@ -85,15 +84,29 @@ const ports = {
 type Ports = typeof ports;
 type Context = RoundContext<Ports["inputs"], Ports["outputs"], object>;
 
+const sumMeasures = Effect.fnUntraced(function* (context: Context) {
+  const [dropped, sums, names] = [new Set<string>(), startTotals(), Record.keys(Measures.fields)];
+  yield* visitRows(context, [context.inputs.dropped], ["id"], ({ id }) => dropped.add(id));
+  yield* visitRows(context, [context.inputs.measures], ["id", ...names], (row) => {
+    for (const name of dropped.has(row.id) ? [] : names) {
+      const value = row[name];
+      if (value === null) continue;
+      const total = sums[name];
+      total.sum += value;
+      total.count++;
+      add(total.values, keepThreeDigits(value));
+    }
+  });
+  return sums;
+});
+
 const readTables = Effect.fnUntraced(function* (context: Context) {
   const [{ inputs }, quietly] = [context, { ...context, progress() {} }];
   const tally: Tallies = { topics: new Map(), drops: new Map(), examples: [] };
   yield* dealWords(context, inputs, inputs.measures.rows);
-  const [ids, splits] = [dropped.deal(context, inputs.dropped.rows), splitNames.map((name) => inputs[name])];
+  const splits = splitNames.map((name) => inputs[name]);
   yield* visitRows(quietly, splits, ["topic"], ({ topic }) => topic !== null && add(tally.topics, topic));
-  yield* visitRows(quietly, [inputs.dropped], ["id"], ({ id }) => ids.label(id, true));
-  yield* visitRows(quietly, [inputs.measures], ["id"], ({ id }, number) => ids.ask(id, number));
-  ids.close();
+  totals.post(context, yield* sumMeasures(quietly));
 
   for (const rejected of Object.values(inputs.rejected)) {
     const [wanted, examples] = [new Map<string, number>(), [] as DropExample[]];
@@ -126,25 +139,8 @@ const readTables = Effect.fnUntraced(function* (context: Context) {
 });
 
 function countWords(context: Context): void {
-  dropped.match(inPart(context, 0, 2), context.inputs.measures.rows);
-  for (const [field, words] of Object.entries(countDistinct(inPart(context, 1, 2))))
-    context.count(`${field} words`, words);
+  for (const [field, words] of Object.entries(countDistinct(context))) context.count(`${field} words`, words);
 }
-
-const sumMeasures = Effect.fnUntraced(function* (context: Context) {
-  using isDropped = dropped.open(context);
-  const [sums, names] = [startTotals(), Record.keys(Measures.fields)];
-  yield* visitRows(context, [context.inputs.measures], names, (row, number) => {
-    for (const name of isDropped.get(number) ? [] : names) {
-      const [value, total] = [row[name], sums[name]];
-      if (value === null) continue;
-      total.sum += value;
-      total.count++;
-      add(total.values, keepThreeDigits(value));
-    }
-  });
-  totals.post(context, sums);
-});
 
 const writeStatistics = Effect.fnUntraced(function* (context: Context) {
   const { inputs, outputs, counts } = context;
@@ -183,7 +179,9 @@ const writeStatistics = Effect.fnUntraced(function* (context: Context) {
   }
 });
 
-const byShard: Round["tasks"] = ({ tables }) => countShards(tables.train, tables.measures);
+/** Where the two tables have as many shards, a task has each of its dropped rows in both. */
+const byShard: Round["tasks"] = ({ tables: { measures, dropped } }) =>
+  measures.shards === dropped.shards ? measures.shards : once();
 const byRows: Round["tasks"] = (known) => fitTasks(byShard(known), known.tables.measures.rows);
 
 export const statistics = defineStage({
@@ -194,7 +192,6 @@ export const statistics = defineStage({
   ...inRounds<Ports["inputs"], Ports["outputs"], object>([
     { name: "reading", tasks: byShard, run: readTables },
     { name: "counting words", tasks: byRows, run: (context) => Effect.sync(() => countWords(context)) },
-    { name: "summing measures", tasks: byShard, run: sumMeasures },
     { name: "writing", tasks: once, writes: Record.keys(ports.outputs), run: writeStatistics },
   ]),
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { findShard } from "../../../artifacts/shards.ts";
 import { measure } from "../../../stages/datasets/measure.ts";
 import { statistics } from "../../../stages/datasets/statistics.ts";
 import { words } from "../../../text/statistics.ts";
@@ -23,8 +24,14 @@ test("one task and many count the same, of the kept rows alone, with more words 
     [1, 5].map(async (shards) => {
       const [train, validation, test] = [0, 1, 2].map((at) => toTable(kept.slice(120 * at, 120 * at + 120), shards));
       const rejected = { first: toTable(dropped.slice(0, 3), shards), second: toTable(dropped.slice(3), shards) };
-      const measured = { measures: toTable(measures, shards), words: toTable(lists, shards) };
-      const inputs = { train, validation, test, rejected, dropped: toTable(dropped, shards), ...measured };
+      const byId = (table) => ({
+        rows: table.length,
+        shards: Array.from({ length: shards }, (_, at) =>
+          toTable(table.filter(({ id }) => findShard(id, shards) === at)),
+        ),
+      });
+      const measured = { measures: byId(measures), words: toTable(lists, shards) };
+      const inputs = { train, validation, test, rejected, dropped: byId(dropped), ...measured };
       return runStage(statistics, inputs, {}, { shards });
     }),
   );
