@@ -28,10 +28,10 @@ interface Build extends Measure {
   readonly notes: string[];
 }
 
-async function build(write: typeof writeCorpus, count: number): Promise<Build> {
+/** `path` holds so many pairs. */
+async function build(path: string, count: number): Promise<Build> {
   const cwd = scratchFolder();
-  await write(join(cwd, "news.jsonl"), count);
-  const command = "run datasets --data news=news.jsonl --set filter.enabled=true --jobs 2".split(" ");
+  const command = ["run", "datasets", "--data", `news=${path}`, "--set", "filter.enabled=true", "--jobs", "2"];
   const clock = import.meta.resolve("../sides/task-clock.ts");
   const [log, started] = [join(cwd, "tasks.jsonl"), performance.now()];
   const child = spawn(process.execPath, [join(import.meta.dirname, "../../bin/pipeline.js"), ...command], {
@@ -70,7 +70,10 @@ async function build(write: typeof writeCorpus, count: number): Promise<Build> {
 const describeWork = (count: number, kind: string): string =>
   `A dataset of ${count.toLocaleString("en")} ${kind}, two processes, pairs/s`;
 
-/** The three take turns, since a shared machine's speed drifts. On fewer pairs, a peer's start would count against it. */
+/**
+ * A shared machine's speed drifts, so Sunto runs before and after each turn of a peer. On fewer pairs, a peer's start would
+ * count against it.
+ */
 async function comparePeers(): Promise<void> {
   const path = join(scratchFolder(), "news.jsonl");
   await writeCorpus(path, fanpageRows);
@@ -78,12 +81,14 @@ async function comparePeers(): Promise<void> {
     { task: "by_datasets", name: "`datasets.map` with rouge-score", rates: [] as number[], peak: 0 },
     { task: "by_datatrove", name: "datatrove with MinHash", rates: [] as number[], peak: 0 },
   ];
-  const builds: Build[] = [];
+  const builds = [await build(path, fanpageRows)];
   for (let turn = 0; turn < 3; turn++) {
-    builds.push(await build(writeCorpus, fanpageRows));
-    for (const { task, rates } of peers) rates.push(...runPeer("corpora", task, { path, processes: 2 }).rates);
+    for (const { task, rates } of peers) {
+      rates.push(...runPeer("corpora", task, { path, processes: 2 }).rates);
+      builds.push(await build(path, fanpageRows));
+    }
   }
-  const ours = { ...builds[2], rates: builds.flatMap(({ rates }) => rates) };
+  const ours = { ...builds[0], rates: builds.flatMap(({ rates }) => rates) };
   for (const peer of peers) report(describeWork(fanpageRows, "pairs"), peer.name, ours, peer, ...ours.notes);
 }
 
@@ -92,7 +97,9 @@ function compareSizes(kind: string, write: typeof writeCorpus, usual: number): (
   return async () => {
     const count = Number(process.env.SUNTO_BENCH_ROWS ?? usual);
     const tenth = Math.round(count / 10);
-    const [small, large] = [await build(write, tenth), await build(write, count)];
+    const path = join(scratchFolder(), "news.jsonl");
+    const measure = (rows: number): Promise<Build> => write(path, rows).then(() => build(path, rows));
+    const [small, large] = [await measure(tenth), await measure(count)];
     report(describeWork(count, kind), `Sunto on ${tenth.toLocaleString("en")}`, large, small, ...large.notes);
   };
 }
