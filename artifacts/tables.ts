@@ -92,7 +92,7 @@ export function readTableFile(file: string, options: { columns?: readonly string
     if (missing !== undefined) throw new WorkError({ message: `${file} has no column "${missing}".` });
     return options.columns ?? names;
   };
-  if (file.endsWith(".parquet")) return readParquet(file, choose);
+  if (file.endsWith(".parquet")) return readParquet(file, choose, { isStored: true });
   if (file.endsWith(".arrow")) return readStoredArrow(file, choose);
   throw new WorkError({ message: `${file} is not a table: its name ends in neither .parquet nor .arrow.` });
 }

@@ -55,6 +55,13 @@ export function listWholeSentences(source: string, target: string, language: Lan
   return whole.length > 0 ? whole : [sentences.join(" ")];
 }
 
+/** Whether the sentence stands in the text as it is, between spaces, as half of all copied sentences do. */
+function isVerbatim(sentence: string, text: string): boolean {
+  // In repetitive text, seeking a long one takes the product of the two lengths.
+  const at = sentence.length <= 500 ? text.indexOf(sentence) : -1;
+  return at >= 0 && `${text[at - 1] ?? ""}${text[at + sentence.length] ?? ""}`.trim() === "";
+}
+
 /** The summary's sentence with the highest ROUGE-L precision against the article, if that reaches `least`; the first, if several tie. */
 export function mostCopiedSentence(
   source: string,
@@ -70,6 +77,8 @@ export function mostCopiedSentence(
   const tokenize = isLatin ? tokenizeLatin : findTokenizer({ dialect: "unicode", stem: true, language });
   const summary = tokenizeSentences(sentences, tokenize);
   if (isLatin && boundPrecision(summary, vocabulary.stems, lowerLatin(text)) < least) return undefined;
+  if (isLatin && summary.ends[0] > 0 && isVerbatim(stripSpecialTokens(sentences[0]), text))
+    return { precision: 1, sentence: sentences[0] };
   const article = tokenize(text);
   let most = { precision: 0, sentence: sentences[0] };
   new Comparison(summary, article).measureSentenceLcs(0, article.ids.length).forEach((shared, line) => {

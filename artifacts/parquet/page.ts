@@ -54,12 +54,18 @@ function shred(column: Column, rows: readonly Row[]): { values: unknown[]; level
   const definitions = [] as number[];
   const present = Number(column.nullable);
   const hasItems = isList(column);
-  for (const { [column.name]: cell } of rows) {
-    const items = (cell === null ? [] : hasItems ? cell : [cell]) as ArrayLike<unknown>;
+  for (const row of rows) {
+    const cell = row[column.name];
+    if (!hasItems) {
+      if (cell !== null) values.push(cell);
+      definitions.push(cell === null ? 0 : present);
+      continue;
+    }
+    const items = (cell ?? []) as ArrayLike<unknown>;
     for (let at = 0; at < items.length; at++) values.push(items[at]);
     for (let at = 0; at === 0 || at < items.length; at++) {
       repetitions.push(Math.min(at, 1));
-      definitions.push(cell === null ? 0 : present + Number(hasItems && items.length > 0));
+      definitions.push(cell === null ? 0 : present + Number(items.length > 0));
     }
   }
   const levels = hasItems ? [encodeLevels(repetitions, 1)] : [];

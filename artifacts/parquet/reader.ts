@@ -4,7 +4,6 @@ import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
 import { breathe, OpenFile } from "../reading.ts";
 
 const largestGroup = 2e9;
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 export async function listRowGroups(path: string): Promise<{ rows: number; bytes: number }[]> {
   const { asyncBufferFromFile, parquetMetadataAsync } = await import("hyparquet");
@@ -14,12 +13,12 @@ export async function listRowGroups(path: string): Promise<{ rows: number; bytes
 
 /**
  * Reads any Parquet file, a row group at a time: all, or those that begin among the rows from `start` up to `end`. A
- * zoned timestamp comes as text. Text that is not UTF-8 throws.
+ * zoned timestamp comes as text. Text that is not UTF-8 throws, which a stored table is not checked for.
  */
 export async function* readParquet(
   path: string,
   choose: ColumnChoice,
-  { start = 0, end = Number.POSITIVE_INFINITY } = {},
+  { start = 0, end = Number.POSITIVE_INFINITY, isStored = false } = {},
 ): AsyncGenerator<Row[]> {
   const { parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
   const { compressors: codecs, decompressLz4Raw } = await import("hyparquet-compressors");
@@ -43,6 +42,7 @@ export async function* readParquet(
   const others = columns.filter((name) => !texts.includes(name));
   const marked = metadata.key_value_metadata?.find((entry) => entry.key === typedArraysKey)?.value;
   const typed = columns.filter((name) => JSON.parse(marked ?? "[]").includes(name));
+  const utf8 = new TextDecoder("utf-8", { fatal: !isStored, ignoreBOM: true });
   const parsers = { stringFromBytes: (bytes: Uint8Array) => bytes && utf8.decode(bytes) };
   let zones: Map<string, string> | undefined;
 

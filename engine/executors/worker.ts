@@ -25,7 +25,7 @@ process.on("message", async (task: Task | "pause") => {
   if (task === "pause") return;
   let reported = 0;
   const progress = (share: number, detail?: string): void => {
-    if (Date.now() - reported < 100) return;
+    if (Date.now() - reported < 250) return;
     reported = Date.now();
     send({ kind: "progress", share, detail });
   };

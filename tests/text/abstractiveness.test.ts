@@ -113,3 +113,11 @@ test("a threshold hides no sentence that reaches it", () => {
 test("nor does it in the Fanpage pairs", needsData, () => {
   for (const { source, target } of readRows("italian/fanpage-2020.jsonl")) assertFoundAtItsPrecision(source, target);
 });
+
+test("a sentence is copied whole only where its first and last words are", () => {
+  const sentence = "orso bruno vive nel bosco";
+  const precisions = ["Un $.", "$", "Un\n$\u00a0qui", "L'$ qui", "Un $'alto", "Il d$sa"].map((frame) =>
+    precisionOf(frame.replace("$", sentence), sentence),
+  );
+  assert.deepEqual(precisions, [1, 1, 1, 0.8, 0.8, 0.6]);
+});
