@@ -22,19 +22,13 @@ export function auditCorpus(test: Corpus, trained: readonly SeenData[], config: 
     test: test.splits.test,
     own: test.fingerprints,
     ownUnfiltered: test.unfiltered ?? test.fingerprints,
+    cleared: test.cleared,
     training: byName(({ uncapped }) => uncapped.train),
     validation: byName(({ uncapped }) => uncapped.validation),
     fingerprints: byName(({ fingerprints }) => fingerprints),
     unfiltered: Object.fromEntries(trained.flatMap(({ name, unfiltered }) => (unfiltered ? [[name, unfiltered]] : []))),
   };
-  const isCleared = test.clearedFrom !== undefined && test.clearedFrom <= config.audit.threshold;
-  const { outputs } = step(
-    audit,
-    [test.name],
-    inputs,
-    { ...config.audit, dataset: test.name, isCleared },
-    { shards: 1 },
-  );
+  const { outputs } = step(audit, [test.name], inputs, { ...config.audit, dataset: test.name }, { shards: 1 });
   return { ...test, audits: [{ ...outputs, searched: byName(({ name }) => name) }] };
 }
 

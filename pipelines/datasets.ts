@@ -61,7 +61,12 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
       ? step(fingerprint, ["unfiltered", name], { rows: before }, { onlyPublished: true }).outputs
       : undefined;
   const rule = { ...config.split, ...read.rule, ...dataset.split, testOnly };
-  const splits = step(split, [name], { pairs: own.kept, fingerprints, assigned: read.assigned ?? {} }, rule).outputs;
+  const { cleared, ...splits } = step(
+    split,
+    [name],
+    { pairs: own.kept, fingerprints, assigned: read.assigned ?? {} },
+    rule,
+  ).outputs;
 
   const measured = step(measure, [name], { rows: own.kept }, {}).outputs;
   const rejected = {
@@ -80,7 +85,7 @@ function buildCorpus(name: string, dataset: DatasetConfig, translators: Translat
     uncapped: splits,
     fingerprints,
     unfiltered: unfiltered?.fingerprints,
-    clearedFrom: testOnly || rule.strict === false ? undefined : (rule.nearDuplicate ?? undefined),
+    cleared,
     figures,
   };
 }

@@ -2,7 +2,7 @@
 import type { Output } from "../engine/graph/pipeline.ts";
 import type { TablePort } from "../engine/graph/ports.ts";
 import type { LeadChoice, PublishedTest } from "../schemas/choices.ts";
-import type { Fingerprint, Leak, Pair, SplitName } from "../schemas/pair.ts";
+import type { Clearance, Fingerprint, Leak, Pair, SplitName } from "../schemas/pair.ts";
 import type { PairScores, Prediction, Score } from "../schemas/prediction.ts";
 import type { Article } from "../schemas/rewriting.ts";
 import type { DatasetSummary, Distribution, DropExample, Tally, TrainingPoint } from "../schemas/statistics.ts";
@@ -22,8 +22,7 @@ export interface Corpus {
   readonly fingerprints: Table<Fingerprint>;
   /** Those of the rows with a published split, before `sample` and the filters, where these may drop some. */
   readonly unfiltered?: Table<Fingerprint>;
-  /** The similarity from which its split dropped a test row that leaks, whole or in part, unless its split is published. */
-  readonly clearedFrom?: number;
+  readonly cleared: Table<Clearance>;
   readonly figures: {
     readonly summary: Table<DatasetSummary>;
     readonly topics: Table<Tally>;

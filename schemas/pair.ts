@@ -61,6 +61,10 @@ export const Fingerprint = Schema.Struct({
 });
 export type Fingerprint = typeof Fingerprint.Type;
 
+/** One row, or none: a split's word that another search of it would find no test row that leaks by this similarity or more. */
+export const Clearance = Schema.Struct({ similarity: Schema.Finite });
+export type Clearance = typeof Clearance.Type;
+
 /** A test pair whose article nearly duplicates, contains or is part of the row `trainingId` in a split of `dataset`. */
 export const Leak = Schema.Struct({
   id: Schema.String,

@@ -1,4 +1,5 @@
 /** What differs between two runs, from their records. Where a record cannot tell, it says so, and never "the same". */
+
 import * as Effect from "effect/Effect";
 import type { Store } from "../../artifacts/store.ts";
 import { changedNames, describeValues, listSome, parseKey } from "../../engine/cache/keys.ts";
@@ -7,6 +8,7 @@ import { printBareId } from "../../engine/graph/identity.ts";
 import { listOutside, type StepReport } from "../../engine/step-report.ts";
 import { isMetric } from "../../formats/exports/kinds.ts";
 import type { Problem } from "../../schemas/errors.ts";
+import { splitNames } from "../../schemas/pair.ts";
 import { correctHolm } from "../../text/significance.ts";
 import { areAlike, compareScores, type ScoreChange } from "./score-changes.ts";
 
@@ -88,7 +90,7 @@ export const compareRuns = Effect.fnUntraced(function* (
       if (old.work !== now.work && is.sources?.length) unknown.data.push(name);
       if (old.code !== now.code) unknown.code.push(name);
     }
-    const tables = { ingest: ["pairs"], split: Object.keys(is.outputs), audit: ["leaks"] };
+    const tables = { ingest: ["pairs"], split: [...splitNames, "rejected"], audit: ["leaks"] };
     for (const output of tables[is.identity.stage as keyof typeof tables] ?? []) {
       const [from, to] = [was, is].map(({ outputs }) => outputs[output]?.rows);
       // Leaks are no data of their own, and only their number is news.

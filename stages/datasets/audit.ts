@@ -7,7 +7,7 @@ import { type Extent, inRounds, once, type Round, type RoundContext } from "../.
 import { defineStage } from "../../engine/graph/stage.ts";
 import { PublishedTest } from "../../schemas/choices.ts";
 import { Share } from "../../schemas/numbers.ts";
-import { Fingerprint, Leak, Pair } from "../../schemas/pair.ts";
+import { Clearance, Fingerprint, Leak, Pair } from "../../schemas/pair.ts";
 import { plural } from "../../text/plural.ts";
 import {
   dealKeys,
@@ -22,13 +22,14 @@ import { countRows, countShards, fitTasks, inPart, labelJoin, visitRows } from "
 
 const ports = {
   /**
-   * `own` are the fingerprints of the test set's dataset. The rest are by dataset. The unfiltered ones are of all the
+   * `own` are the fingerprints of the test set's dataset, and `cleared` is its split's. The rest are by dataset. The unfiltered ones are of all the
    * rows with a published split, where `sample` or a filter may have dropped some: a system from elsewhere may have seen those.
    */
   inputs: {
     test: table(Pair),
     own: table(Fingerprint, "arrow"),
     ownUnfiltered: table(Fingerprint, "arrow"),
+    cleared: table(Clearance),
     training: many(table(Pair)),
     validation: many(table(Pair)),
     fingerprints: many(table(Fingerprint, "arrow")),
@@ -36,8 +37,8 @@ const ports = {
   },
   /** A test pair has a row for each set that it leaks from: at most two for a dataset. `published` counts the published test pairs. */
   outputs: { leaks: table(Leak), published: table(PublishedTest) },
-  /** `dataset` is the test set's. `isCleared` says that its split made this search, and dropped what it found unless published. */
-  settings: Schema.Struct({ threshold: Share, dataset: Schema.String, isCleared: Schema.Boolean }),
+  /** `dataset` is the test set's. */
+  settings: Schema.Struct({ threshold: Share, dataset: Schema.String }),
 };
 type Ports = typeof ports;
 type AuditRound = Round<Ports["inputs"], Ports["outputs"], Ports["settings"]["Type"]>;
@@ -64,12 +65,7 @@ const [ownTable, keptTable] = [0, 1];
 type Known = Parameters<AuditRound["tasks"]>[0];
 
 const hasDataset = ({ tables }: Known): boolean => Object.keys(tables).some((name) => name.startsWith("training/"));
-const searchesCleared = ({ tables, settings }: Known): boolean =>
-  settings.isCleared && `training/${settings.dataset}` in tables;
-
-/** Without published rows, a search of the test set's own dataset would only repeat its split's. */
-const isSearching = (known: Known): boolean =>
-  known.tables.test.rows > 0 && (searchesCleared(known) ? known.counts["with a split"] > 0 : hasDataset(known));
+const isSearching = (known: Known): boolean => known.tables.test.rows > 0 && hasDataset(known) && !known.counts.cleared;
 
 const listSearched = ({ tables }: Known): Extent[] =>
   Object.entries(tables).flatMap(([name, extent]) => (/^(own$|fingerprints\/|unfiltered\/)/.test(name) ? extent : []));
@@ -81,14 +77,23 @@ const rounds: readonly AuditRound[] = [
   {
     name: "counting published rows",
     tasks: (known) =>
-      hasDataset(known) && !searchesCleared(known)
+      hasDataset(known)
         ? 0
         : fitTasks(countShards(known.tables.own, known.tables.ownUnfiltered), known.tables.own.rows),
     run: (context) =>
       visitRows(context, [context.inputs.own, context.inputs.ownUnfiltered], ["split"], ({ split }, _, table) => {
-        if (split !== null) context.count("with a split");
         if (split === "test") context.count(table === 0 ? "published and kept" : "published");
       }),
+  },
+  {
+    // The split did not see the published rows that a filter dropped.
+    name: "asking the split",
+    tasks: ({ tables, settings: { dataset } }) =>
+      `training/${dataset}` in tables && !tables[`unfiltered/${dataset}`]?.rows ? once() : 0,
+    run: ({ inputs, settings, count }) =>
+      Effect.map(inputs.cleared.all, (rows) =>
+        count("cleared", rows.filter(({ similarity }) => similarity <= settings.threshold).length),
+      ),
   },
   {
     name: "sorting ids",
@@ -126,7 +131,7 @@ const rounds: readonly AuditRound[] = [
       const [{ own }, { dataset, kept, unfiltered }] = [context.inputs, findSearched(context)];
       // Rows that it has read teach nothing a second time.
       const others = [...(unfiltered ? [unfiltered] : []), ...(dataset === context.settings.dataset ? [] : [kept])];
-      return learnBoilerplate(context, [own, ...others], own.rows + Math.max(kept.rows, unfiltered?.rows ?? 0));
+      return learnBoilerplate(context, [own, ...others], own.rows + Math.max(0, ...others.map(({ rows }) => rows)));
     },
   },
   {
@@ -167,7 +172,6 @@ const rounds: readonly AuditRound[] = [
         }
       });
       writer.close();
-      if (context.task === 0) context.count("searches");
     }),
   },
   {
@@ -181,7 +185,7 @@ const rounds: readonly AuditRound[] = [
         return yield* outputs.published.write([
           { kept: counts["published and kept"] ?? 0, rows: counts.published ?? 0 },
         ]);
-      if (!counts.searches) return;
+      if (inputs.test.rows === 0 || counts.cleared > 0) return;
       using reader = found.open(context);
       for (const [side, split] of seenSplits.entries()) {
         for (const leaks of reader.read(side)) {

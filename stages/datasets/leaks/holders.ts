@@ -6,7 +6,7 @@ export class Holders {
   records: Int32Array;
   readonly #width: number;
   readonly #most: number;
-  /** Four numbers a slot: a key, how many records it has (0 when the slot is free), and the first's and the last's place. */
+  /** Four numbers a slot: a key, how many records it has (0 when the slot is free, and one over the most if it had more), and the first's and the last's place. */
   #slots = new Int32Array(4 << 8);
   /** A bit for each hash of a key that will be asked for. */
   readonly #wanted = new Int32Array(2 ** 15);
@@ -41,7 +41,10 @@ export class Holders {
       if (8 * this.#keys > this.#slots.length) this.#growSlots();
       const slots = this.#slots;
       const slot = findSlot(slots, block[from]);
-      if (slots[slot + 1] === this.#most) continue;
+      if (slots[slot + 1] >= this.#most) {
+        slots[slot + 1] = this.#most + 1;
+        continue;
+      }
       const place = this.#end;
       this.#end += width + 1;
       if (this.#end > this.records.length) this.#growRecords();
@@ -61,6 +64,11 @@ export class Holders {
   /** The place in `records` of the key's first record, or 0. */
   findFirst(key: number): number {
     return this.#slots[findSlot(this.#slots, key) + 2];
+  }
+
+  /** Whether some of the key's records were not kept. */
+  isCrowded(key: number): boolean {
+    return this.#slots[findSlot(this.#slots, key) + 1] > this.#most;
   }
 
   #growRecords(): void {

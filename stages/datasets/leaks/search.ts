@@ -143,7 +143,9 @@ export const dealKeys = Effect.fnUntraced(function* (
   for (const writer of [byBand, byPassage, sketches]) writer.close();
 });
 
-export function matchKeys(worker: Worker, rows: number, searches: Searches, threshold: number): void {
+/** Counts the keys of sought rows that more validation rows hold than are searched. */
+export function matchKeys(worker: Worker, rows: number, searches: Searches, threshold: number): number {
+  let crowded = 0;
   const [{ passagesPerRow }] = lessonNote.read(worker);
   const found = candidates.write(worker, seenSplits.length * ((rows >> blockBits) + 1));
   const byChance = Math.floor((3 * passagesPerRow * rows) / distinctPassages);
@@ -156,6 +158,7 @@ export function matchKeys(worker: Worker, rows: number, searches: Searches, thre
     const { records } = holders;
     for (let at = 0; at < block.length; at += width) {
       const sought = block[at + 1];
+      if (seenSplits[side] === "validation" && holders.isCrowded(block[at])) crowded++;
       let matches = 0;
       for (let place = holders.findFirst(block[at]); place !== 0; place = records[place + width]) {
         if (isBand && !mayReach(block, at + 2, records, place + 2, threshold)) continue;
@@ -183,6 +186,7 @@ export function matchKeys(worker: Worker, rows: number, searches: Searches, thre
     });
   }
   found.close();
+  return crowded;
 }
 
 /** A bucket's candidates, sorted by the row that is sought and then by the seen row, and where each sought row's begin. */

@@ -10,7 +10,7 @@ import { valueExchange } from "../../../artifacts/exchange.ts";
 import { inRounds, once } from "../../../engine/graph/rounds.ts";
 import { defineStage } from "../../../engine/graph/stage.ts";
 import { InputError } from "../../../schemas/errors.ts";
-import { type Pair, type Rejected, type SplitName, splitNames } from "../../../schemas/pair.ts";
+import { type Clearance, type Pair, type Rejected, type SplitName, splitNames } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
 import {
   dealKeys,
@@ -135,7 +135,10 @@ const leakRounds: readonly SplitRound[] = [
         validation: settings.strict === false ? [] : ["test"],
       };
       return Effect.sync(() =>
-        matchKeys(context, inputs.fingerprints.rows, searches, settings.nearDuplicate as number),
+        context.count(
+          "crowded keys",
+          matchKeys(context, inputs.fingerprints.rows, searches, settings.nearDuplicate as number),
+        ),
       );
     },
   },
@@ -231,6 +234,15 @@ function conclude(context: SplitContext): void {
   if (counts.undated > 0) note(`Dropped ${plural(counts.undated, "row")} with no date.`);
 }
 
+/** Where a key was crowded, validation rows that were then dropped may have hidden one that stays. */
+function clear({ settings, counts }: SplitContext): Clearance[] {
+  const similarity = findThreshold(settings);
+  const doubts = ["crowded keys", ...seenSplits.map((seen) => `kept leaks from ${seen}`)];
+  return similarity === null || settings.strict === false || doubts.some((name) => counts[name] > 0)
+    ? []
+    : [{ similarity }];
+}
+
 export const split = defineStage({
   name: "split",
   module: import.meta.url,
@@ -250,6 +262,15 @@ export const split = defineStage({
           ? writeSplits(context)
           : Effect.fail(refuseFingerprints()),
     },
-    { name: "counting", tasks: once, run: (context) => Effect.sync(() => conclude(context)) },
+    {
+      name: "counting",
+      tasks: once,
+      writes: ["cleared"],
+      run: (context) =>
+        Effect.andThen(
+          Effect.sync(() => conclude(context)),
+          context.outputs.cleared.write(clear(context)),
+        ),
+    },
   ]),
 });

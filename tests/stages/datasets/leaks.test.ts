@@ -23,7 +23,7 @@ async function splitRows(rows, settings = {}, options = { shards: 3 }) {
 }
 
 /** As the engine runs it: once with no dataset, and once with each. */
-async function auditRows(own, datasets, shards = 3, isCleared = false) {
+async function auditRows(own, datasets, shards = 3) {
   const parts = [];
   for (const name of [undefined, ...Object.keys(datasets).sort()]) {
     const pick = (table) => (datasets[name]?.[table] ? { [name]: toTable(datasets[name][table], shards) } : {});
@@ -31,12 +31,13 @@ async function auditRows(own, datasets, shards = 3, isCleared = false) {
       test: toTable(own.test, shards),
       own: toTable(own.fingerprints, shards),
       ownUnfiltered: toTable(own.unfiltered ?? own.fingerprints, shards),
+      cleared: toTable(own.cleared),
       unfiltered: pick("unfiltered"),
       training: pick("train"),
       validation: pick("validation"),
       fingerprints: pick("fingerprints"),
     };
-    parts.push(await runStage(audit, inputs, { threshold: 0.8, dataset: "own", isCleared }, { shards }));
+    parts.push(await runStage(audit, inputs, { threshold: 0.8, dataset: "own" }, { shards }));
   }
   const [leaks, published] = ["leaks", "published"].map((name) => parts.flatMap((part) => part[name]));
   return { leaks, published, counts: Object.assign({}, ...parts.map(({ counts }) => counts)) };
@@ -126,7 +127,7 @@ test("the audit finds 24 of 25 test articles by their first 60%, in published sp
   assert.match(own.notes[0], /1 held-out row nearly duplicates a validation row/);
 
   const other = await splitRows(openings, { validation: 0, test: 0 });
-  const { leaks, counts } = await auditRows(own, { own, other }, 3, true);
+  const { leaks, counts } = await auditRows(own, { own, other });
   assert.equal(
     audit.describe(counts),
     "Leaked: 24 test pairs from the training set of other; 24 test pairs from the training set of own; " +
@@ -141,7 +142,7 @@ test("published rows that a filter dropped still leak, and the test set's loss i
   const kept = [...tests.slice(0, 4), toPair("other", writeText(9), "train")];
   const own = { ...(await splitRows(kept)), unfiltered: (await splitRows([...kept, ...dropped])).fingerprints };
   own.unfiltered = own.unfiltered.filter(({ split }) => split !== null);
-  const { leaks, published } = await auditRows(own, { own }, 3, true);
+  const { leaks, published } = await auditRows(own, { own });
   assert.deepEqual(
     leaks.map(({ id, trainingId }) => [id, trainingId]),
     [["t0", "copy"]],
@@ -172,10 +173,27 @@ test("the audit does not repeat the split's search, which would find nothing", a
   const rows = range(900).map((n) => toPair(`n${n}`, cut(writeText(n % 300), 0, [1, 0.9, 0.5][Math.floor(n / 300)])));
   const [own, other] = [await splitRows(rows, { validation: 0.4, test: 0.4 }), await splitRows(rows, { test: 0 })];
   assert.ok(own.test.length > 30 && own.rejected.length > 300);
-  const [repeated, spared] = await Promise.all([false, true].map((each) => auditRows(own, { own, other }, 3, each)));
+  const [repeated, spared] = await Promise.all(
+    [[], own.cleared].map((cleared) => auditRows({ ...own, cleared }, { own, other })),
+  );
   assert.deepEqual(new Set(repeated.leaks.map(({ dataset }) => dataset)), new Set(["other"]));
-  assert.deepEqual(spared.leaks, repeated.leaks);
-  assert.equal((await auditRows(own, { own }, 3, true)).counts.searches, undefined);
+  assert.deepEqual([spared.leaks, spared.counts.cleared], [repeated.leaks, 1]);
+});
+
+test("the audit finds a leak that validation rows hid from the split before it dropped them", async () => {
+  const halves = [writeText(1), writeText(2)];
+  const row = (to, id, source) => ({ ...toPair(id, source), to });
+  const crowd = halves.flatMap((half, at) => {
+    const story = `${writeText(3 + at, 600)} ${half}`;
+    return [row("train", `t${at}`, story), ...range(40).map((n) => row("validation", `c${at}-${n}`, `${story} ${n}`))];
+  });
+  const [whole, holder] = [halves.join(" "), `${writeText(5, 2000)} ${halves.join(" ")}`];
+  const own = await splitRows([...crowd, row("validation", "holder", holder), row("test", "whole", whole)]);
+  assert.deepEqual([ids(own.validation), ids(own.test), own.cleared], [["holder"], ["whole"], []]);
+  assert.deepEqual(
+    (await auditRows(own, { own })).leaks.map(({ trainingId }) => trainingId),
+    ["holder"],
+  );
 });
 
 test("a repeated id follows its first row, and one that only looks so does not", async () => {
