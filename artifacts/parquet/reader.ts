@@ -13,7 +13,7 @@ export async function listRowGroups(path: string): Promise<{ rows: number; bytes
 
 /**
  * Reads any Parquet file, a row group at a time: all, or those that begin among the rows from `start` up to `end`. A
- * zoned timestamp comes as text. Text that is not UTF-8 throws, which a stored table is not checked for.
+ * zoned timestamp comes as text. Text that is not UTF-8 throws, except in a stored table, which its hash vouches for.
  */
 export async function* readParquet(
   path: string,

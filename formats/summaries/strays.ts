@@ -14,6 +14,8 @@ const [longestPrediction, longestReference] = [1000, 10_000];
 const mostHolders = 2;
 /** Chance seldom gives one row so many such bigrams, and over twice as many as any other. */
 const leastShared = 3;
+/** Nor does it make so many predictions stray with none between them that fits. */
+const leastInStretch = 5;
 
 const listBigrams = (text: string, length: number): string[] =>
   listNgrams(spaceWords(text.slice(0, length).toLowerCase()).match(/[\p{L}\p{N}]+/gu) ?? [], 2);
@@ -23,8 +25,11 @@ function readStory({ rows, texts }: Side, at: number): string {
   return [...texts[at], ...articles].join("\n");
 }
 
-/** How many of the links' predictions lie nearest to their own row among `searched`, and which lie far nearer to another. */
-function weighLinks([predictions, references]: Sides, links: readonly Link[], searched: Iterable<number>) {
+/** A prediction fits its own row, lies far nearer to the row of this number, or resembles none. */
+type Verdict = "fits" | number | undefined;
+
+/** Compares each link's prediction with the rows that are `searched`. */
+function weighLinks([predictions, references]: Sides, links: readonly Link[], searched: Iterable<number>): Verdict[] {
   const bigrams = links.map(([row]) => new Set(listBigrams(predictions.texts[row][0], longestPrediction)));
   const holders = new Map(bigrams.flatMap((all) => Array.from(all, (bigram) => [bigram, [] as number[]])));
   for (const at of searched) {
@@ -33,22 +38,32 @@ function weighLinks([predictions, references]: Sides, links: readonly Link[], se
       if (rows && rows.length <= mostHolders && rows.at(-1) !== at) rows.push(at);
     }
   }
-  let fitting = 0;
-  const strays: Link[] = [];
-  for (const [at, [row, own]] of links.entries()) {
+  return links.map(([, own], at) => {
     const telling = Array.from(bigrams[at], (bigram) => holders.get(bigram) ?? []).filter(
       ({ length }) => length <= mostHolders,
     );
     const shared = Map.groupBy(telling.flat(), (each) => each);
     const [nearest = [], next = []] = [...shared.values()].sort((a, b) => b.length - a.length);
     const withOwn = shared.get(own)?.length ?? 0;
-    if (withOwn > 0 && 2 * withOwn >= nearest.length) fitting++;
-    else if (nearest.length >= Math.max(leastShared, 2 * next.length + 1)) strays.push([row, nearest[0]]);
-  }
-  return { fitting, strays };
+    if (withOwn > 0 && 2 * withOwn >= nearest.length) return "fits";
+    return nearest.length >= Math.max(leastShared, 2 * next.length + 1) ? nearest[0] : undefined;
+  });
 }
 
-/** A prediction and the other row that it sums up, if many are so. A poor system's summaries resemble no row, or all the same few. */
+/** The stretches between the predictions that fit, each as its places. */
+function listStretches(verdicts: readonly Verdict[]): number[][] {
+  const stretches: number[][] = [[]];
+  for (const [at, verdict] of verdicts.entries()) {
+    if (verdict === "fits") stretches.push([]);
+    else stretches[stretches.length - 1].push(at);
+  }
+  return stretches;
+}
+
+/**
+ * A prediction and the other row that it sums up, if many are so: in the whole file, or in one stretch, as after a lost line. A poor
+ * system's summaries resemble no row, or all the same few.
+ */
 export function findStray(sides: Sides, partners: readonly (number | undefined)[]): Link | undefined {
   const all = partners.flatMap((row, at): Link[] => (row === undefined ? [] : [[row, at]]));
   const links = all.filter((_, at) => at % Math.ceil(all.length / mostSampled) === 0);
@@ -58,9 +73,21 @@ export function findStray(sides: Sides, partners: readonly (number | undefined)[
     links,
     links.map(([, own]) => own),
   );
-  if (3 * first.fitting > 2 * links.length) return undefined;
-  const isAllSearched = links.length === sides[1].rows.length;
-  const { fitting, strays } = isAllSearched ? first : weighLinks(sides, links, sides[1].rows.keys());
-  const distinct = new Set(strays.map(([, nearest]) => nearest)).size;
-  return distinct > Math.max(2, fitting, links.length / 4) ? strays[0] : undefined;
+  const doubts = listStretches(first);
+  if (3 * doubts.flat().length < links.length && doubts.every(({ length }) => length < leastInStretch))
+    return undefined;
+  const verdicts = links.length === sides[1].rows.length ? first : weighLinks(sides, links, sides[1].rows.keys());
+
+  function findAmong(places: readonly number[], mostByChance: number): Link | undefined {
+    const strays = places.filter((at) => typeof verdicts[at] === "number");
+    const distinct = new Set(strays.map((at) => verdicts[at])).size;
+    if (distinct > Math.max(mostByChance, places.length / 4))
+      return [links[strays[0]][0], verdicts[strays[0]] as number];
+  }
+  const stretches = listStretches(verdicts);
+  const fitting = stretches.length - 1;
+  return (
+    findAmong([...links.keys()], Math.max(2, fitting)) ??
+    stretches.map((places) => findAmong(places, leastInStretch - 1)).find(Boolean)
+  );
 }

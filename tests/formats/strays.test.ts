@@ -44,6 +44,23 @@ test("the references alone show it, in a table larger than the sample", needsDat
   await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
 });
 
+test("a file that slips by a row partway is refused, at about that row", needsData, async () => {
+  for (const [count, from, to] of [
+    [200, 111, 200],
+    [200, 190, 200],
+    [200, 60, 75],
+    [all.length, 700, 800],
+  ]) {
+    const some = all.slice(0, count).map(({ source, target }) => ({ source, target }));
+    const slipped = some.map((row, at) => (at >= from && at < to ? some[at - 1] : row));
+    await assert.rejects(pair(predict(slipped), some), ({ message }) => {
+      const line = Number(/^0\.jsonl, \w+ (\d+): .* sum up another row/.exec(message.replace(/^\S*\//, ""))[1]);
+      return line > from && line <= from + 10;
+    });
+    assert.equal((await pair(predict(slipped), some, "position")).length, count);
+  }
+});
+
 test("a poor system is scored, with true ids or without", needsData, async () => {
   for (const from of [all.slice(500, 540), rows.map(() => rows[3]), rows.map(({ at }) => rows[at % 2])]) {
     assert.deepEqual(await pair(predict(from), plain), from.map(sumUp));
