@@ -35,7 +35,7 @@ export class OpenFile {
 
   /** From start to end. Each chunk overwrites the one before, which spares fresh memory. */
   *readChunks(): Generator<Buffer> {
-    const buffer = Buffer.allocUnsafe(2 ** 20);
+    const buffer = Buffer.allocUnsafe(Math.min(this.size || 2 ** 16, 2 ** 18));
     for (let size = readSync(this.#file, buffer); size > 0; size = readSync(this.#file, buffer))
       yield buffer.subarray(0, size);
   }

@@ -48,18 +48,20 @@ function keepThreeDigits(value: number): number {
   return Math.floor(value * scale + 1e-9) / scale;
 }
 
+type Totals = Record<keyof Measures, { sum: number; count: number; readonly values: Map<number, number> }>;
+
 /** What one task has counted. */
 interface Tallies {
+  readonly totals: Totals;
   readonly topics: Map<string, number>;
   readonly drops: Map<string, number>;
   /** For each table of rejected rows, its first few of each reason. */
   readonly examples: DropExample[][];
 }
-type Totals = Record<keyof Measures, { sum: number; count: number; readonly values: Map<number, number> }>;
 
 const startTotals = (): Totals => Record.map(Measures.fields, () => ({ sum: 0, count: 0, values: new Map() }));
 
-const [tallies, totals] = [board<Tallies>("tallies"), board<Totals>("totals")];
+const tallies = board<Tallies>("tallies");
 
 const ports = {
   /** `measures` and `words` are of the rows that went into the split, and `dropped` are those that it rejected. */
@@ -102,11 +104,10 @@ const sumMeasures = Effect.fnUntraced(function* (context: Context) {
 
 const readTables = Effect.fnUntraced(function* (context: Context) {
   const [{ inputs }, quietly] = [context, { ...context, progress() {} }];
-  const tally: Tallies = { topics: new Map(), drops: new Map(), examples: [] };
+  const tally: Tallies = { totals: yield* sumMeasures(quietly), topics: new Map(), drops: new Map(), examples: [] };
   yield* dealWords(context, inputs, inputs.measures.rows);
   const splits = splitNames.map((name) => inputs[name]);
   yield* visitRows(quietly, splits, ["topic"], ({ topic }) => topic !== null && add(tally.topics, topic));
-  totals.post(context, yield* sumMeasures(quietly));
 
   for (const rejected of Object.values(inputs.rejected)) {
     const [wanted, examples] = [new Map<string, number>(), [] as DropExample[]];
@@ -150,12 +151,10 @@ const writeStatistics = Effect.fnUntraced(function* (context: Context) {
     addAll(topics, tally.topics);
     addAll(drops, tally.drops);
     for (const [at, rows] of tally.examples.entries()) examples[at].push(...rows);
-  }
-  for (const part of totals.read(context)) {
-    for (const name of Record.keys(sums)) {
-      sums[name].sum += part[name].sum;
-      sums[name].count += part[name].count;
-      addAll(sums[name].values, part[name].values);
+    for (const [name, { sum, count, values }] of Record.toEntries(tally.totals)) {
+      sums[name].sum += sum;
+      sums[name].count += count;
+      addAll(sums[name].values, values);
     }
   }
   yield* outputs.summary.write([

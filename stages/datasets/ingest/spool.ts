@@ -4,6 +4,7 @@ import { BlockWriter, bytesOf, ExchangeReader, fitRun, type Turn } from "../../.
 import { type Text, Utf8, writeText } from "../../../artifacts/utf8.ts";
 
 type Texts = { readonly source: Text; readonly target: Text };
+type Spooled = Texts & { readonly id: string };
 
 /** A block is the length of its texts, those texts, and the rest: its rows, and each text's bytes and length. */
 type Rest = [rows: Record<keyof Texts, Text | null>[], sizes: number[]];
@@ -11,7 +12,7 @@ type Rest = [rows: Record<keyof Texts, Text | null>[], sizes: number[]];
 /** Shared by all writers, of which a task has one at a time. */
 let room = Buffer.alloc(0);
 
-class SpoolWriter<Row extends Texts> {
+class SpoolWriter<Row extends Spooled> {
   readonly buckets: number;
   readonly #blocks: BlockWriter;
   #held = new Map<number, { readonly texts: Uint8Array[]; readonly rest: Rest }>();
@@ -32,7 +33,7 @@ class SpoolWriter<Row extends Texts> {
     const start = this.#end;
     const middle = start + writeText(room, source, start);
     this.#end = middle + writeText(room, target, middle);
-    this.#besides += 256;
+    this.#besides += 256 + 2 * row.id.length;
     let held = this.#held.get(bucket);
     if (!held) {
       held = { texts: [], rest: [[], []] };
@@ -78,7 +79,7 @@ function decodeBlock<Row>(block: Buffer<ArrayBuffer>): Row[] {
   return rows as Row[];
 }
 
-export const rowExchange = <Row extends Texts>(name: string) => ({
+export const rowExchange = <Row extends Spooled>(name: string) => ({
   write: (turn: Turn, buckets: number) => new SpoolWriter<Row>(turn, name, buckets),
   open: (turn: Turn, only?: number) => new ExchangeReader(turn, name, decodeBlock<Row>, only),
 });
