@@ -1,6 +1,6 @@
 /** `datasets` beside its peers, and at sizes far apart: time, memory across all its processes, and disk. */
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -28,17 +28,31 @@ interface Build extends Measure {
   readonly notes: string[];
 }
 
+function startRun(path: string, cwd: string, variables: NodeJS.ProcessEnv = {}): ChildProcess {
+  const command = ["run", "datasets", "--data", `news=${path}`, "--set", "filter.enabled=true", "--jobs", "2"];
+  return spawn(process.execPath, [join(import.meta.dirname, "../../bin/pipeline.js"), ...command], {
+    cwd,
+    env: { ...process.env, ...variables },
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+}
+
+/** Pairs a second by the clock, with nothing watching the run, as nothing watches a peer. */
+async function timeBuild(path: string, count: number): Promise<number> {
+  const [cwd, started] = [scratchFolder(), performance.now()];
+  const [code] = await once(startRun(path, cwd), "exit");
+  const seconds = (performance.now() - started) / 1000;
+  assert.equal(code, 0);
+  rmSync(cwd, { recursive: true });
+  return count / seconds;
+}
+
 /** `path` holds so many pairs. */
 async function build(path: string, count: number): Promise<Build> {
   const cwd = scratchFolder();
-  const command = ["run", "datasets", "--data", `news=${path}`, "--set", "filter.enabled=true", "--jobs", "2"];
   const clock = import.meta.resolve("../sides/task-clock.ts");
   const [log, started] = [join(cwd, "tasks.jsonl"), performance.now()];
-  const child = spawn(process.execPath, [join(import.meta.dirname, "../../bin/pipeline.js"), ...command], {
-    cwd,
-    env: { ...process.env, NODE_OPTIONS: `--import=${clock}`, SUNTO_BENCH_TASKS: log },
-    stdio: ["ignore", "ignore", "inherit"],
-  });
+  const child = startRun(path, cwd, { NODE_OPTIONS: `--import=${clock}`, SUNTO_BENCH_TASKS: log });
   const used = new Map<string, number>();
   let peak = 0;
   const timer = setInterval(() => {
@@ -81,14 +95,14 @@ async function comparePeers(): Promise<void> {
     { task: "by_datasets", name: "`datasets.map` with rouge-score", rates: [] as number[], peak: 0 },
     { task: "by_datatrove", name: "datatrove with MinHash", rates: [] as number[], peak: 0 },
   ];
-  const builds = [await build(path, fanpageRows)];
+  const first = await build(path, fanpageRows);
+  const ours = { ...first, rates: [...first.rates] };
   for (let turn = 0; turn < 3; turn++) {
     for (const { task, rates } of peers) {
       rates.push(...runPeer("corpora", task, { path, processes: 2 }).rates);
-      builds.push(await build(path, fanpageRows));
+      ours.rates.push(countsProcessor ? (await build(path, fanpageRows)).rates[0] : await timeBuild(path, fanpageRows));
     }
   }
-  const ours = { ...builds[0], rates: builds.flatMap(({ rates }) => rates) };
   for (const peer of peers) report(describeWork(fanpageRows, "pairs"), peer.name, ours, peer, ...ours.notes);
 }
 

@@ -23,7 +23,7 @@ import { addSurvey, chooseSplitColumns, type SplitSurvey, startSurvey } from "..
 import { attempt, toProblem } from "../../../schemas/errors.ts";
 import type { Rejected } from "../../../schemas/pair.ts";
 import { plural } from "../../../text/plural.ts";
-import { countBuckets, findBucket, fitTasks, rowFacts, visitBuckets } from "../numbered.ts";
+import { countBuckets, countRows, findBucket, fitTasks, rowFacts, visitBuckets } from "../numbered.ts";
 import { createIdRegister, findStem } from "./ids.ts";
 import type { ingestion, ReadSettings } from "./settings.ts";
 import { rowExchange } from "./spool.ts";
@@ -75,13 +75,6 @@ function* readRows(reader: ExchangeReader<Row[]>, bucket: number): Generator<Row
   for (const rows of reader.read(bucket)) yield* rows;
 }
 
-function findFirstRow(context: Context): number {
-  return tallies
-    .read(context)
-    .take(context.task)
-    .reduce((sum, { rows }) => sum + rows, 0);
-}
-
 const watchFiles = ({ inputs: { data } }: Context) => watchOverlap(data.files, settingsFlag(data.dataset));
 
 /** `formatsOf` gives the user's own. A file of over `pieceBytes` is cut, where its format allows. */
@@ -95,6 +88,7 @@ export function listReadingRounds<S extends Settings>(
     formats: formatsOf(settings),
   });
   const byReader = ({ counts }: { readonly counts: Counts }): number => counts.readers;
+  const byRows = ({ counts }: { readonly counts: Counts }): number => fitTasks(counts.readers, counts.rows);
   return [
     {
       name: "cutting the files",
@@ -162,26 +156,30 @@ export function listReadingRounds<S extends Settings>(
     },
     {
       name: "sorting ids",
-      tasks: byReader,
+      tasks: byRows,
       run: (context) =>
         Effect.sync(() => {
           if (context.counts.rows === 0) throw refuseEmpty(context.inputs.data.files);
-          using ids = spooledIds.open(context, context.task);
-          using seen = spooledOpenings.open(context, context.task);
           const buckets = countBuckets(context, context.counts.rows);
           const [claiming, opening] = [claims.write(context, buckets), openings.write(context, buckets)];
-          let row = findFirstRow(context);
-          for (const block of ids.read(0))
-            for (const [id] of block) claiming.put(findBucket(findStem(id), buckets), [id, row++], id.length);
-          for (const block of seen.read(0))
-            for (const each of block) opening.put(findBucket(each.key, buckets), each, 64);
+          const all = [...tallies.read(context)];
+          const readers = takeShare([...all.keys()], context);
+          let row = countRows(all.slice(0, readers[0]));
+          for (const reader of readers) {
+            using ids = spooledIds.open(context, reader);
+            using seen = spooledOpenings.open(context, reader);
+            for (const block of ids.read(0))
+              for (const [id] of block) claiming.put(findBucket(findStem(id), buckets), [id, row++], id.length);
+            for (const block of seen.read(0))
+              for (const each of block) opening.put(findBucket(each.key, buckets), each, 64);
+          }
           claiming.close();
           opening.close();
         }),
     },
     {
       name: "finding repeated ids",
-      tasks: ({ counts }) => fitTasks(counts.readers, counts.rows),
+      tasks: byRows,
       run: (context) =>
         Effect.sync(() => {
           using claimed = claims.open(context);
@@ -216,7 +214,7 @@ export function listReadingRounds<S extends Settings>(
         const writer = isMisplaced(context, spool) ? routed.write(context, context.shards) : undefined;
         const [shards, first] = [
           listNumbers(spool.buckets).map((shard) => readRows(spool, shard)),
-          findFirstRow(context),
+          countRows(all.slice(0, context.task)),
         ];
         let number = first;
         for (const block of ids.read(0)) {
