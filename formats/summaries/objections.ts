@@ -21,16 +21,18 @@ import type { Crowding, TextKey } from "./text-keys.ts";
 export function checkStrays({ key, partners }: Pairing, sides: Sides, byFlag: string): void {
   const stray = findStray(sides, partners);
   if (!stray) return;
-  const [ours, theirs] = stray.map((at, side) => sides[side].rows[at]);
-  const cause = `paired by ${key ? nameKey(key, 0) : "position"}, many predictions sum up another row than their own, as this one does ${theirs.file.name}, ${theirs.place}`;
-  throw refuse(ours.file, ours.place, `${cause}. ${adviseOnStrays(key, byFlag)}.`);
+  const [ours, theirs] = stray.link.map((at, side) => sides[side].rows[at]);
+  const cause = `paired by ${key ? nameKey(key, 0) : "position"}, many predictions sum up another row than their own: this one belongs with ${theirs.file.name}, ${theirs.place}`;
+  throw refuse(ours.file, ours.place, `${cause}. ${adviseOnStrays(key, stray.isSlip, byFlag)}.`);
 }
 
-function adviseOnStrays(key: Key | null, byFlag: string): string {
+function adviseOnStrays(key: Key | null, isSlip: boolean, byFlag: string): string {
   const isTrueId = key?.declared && key.identifies && !isCounter(key.values[0]);
-  const mend = isTrueId
-    ? `Each may have got another's ${nameKey(key, 0)}, as when outputs that were sorted by length are zipped with the rows in their first order. Mend that`
-    : `Give both files an id or name the key with ${byFlag}COLUMN`;
+  const mend = isSlip
+    ? "Others after it are as far from their rows, so a line may have been lost or added before it. Mend that"
+    : isTrueId
+      ? `Each may have got another's ${nameKey(key, 0)}, as when outputs that were sorted by length are zipped with the rows in their first order. Mend that`
+      : `Give both files an id or name the key with ${byFlag}COLUMN`;
   if (key && key.columns[0].length > 1)
     return `${mend}, or if this is meant join those columns into one and name it with ${byFlag}COLUMN`;
   // A run takes only the test set's name for an id, whatever the predictions call it.

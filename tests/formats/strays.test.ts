@@ -39,7 +39,7 @@ test("predictions that sum up other rows are refused, whatever weak key paired t
 });
 
 test("the references alone show it, in a table larger than the sample", needsData, async () => {
-  const references = all.map(({ target }) => ({ target }));
+  const references = all.map(({ target }) => ({ target, source: "Fanpage" }));
   assert.deepEqual(await pair(predict(all), references), all.map(sumUp));
   await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
 });
@@ -58,6 +58,27 @@ test("a file that slips by a row partway is refused, at about that row", needsDa
       return line > from && line <= from + 10;
     });
     assert.equal((await pair(predict(slipped), some, "position")).length, count);
+  }
+});
+
+test("a slip is named as one, with short predictions and in whichever order the ids come", needsData, async () => {
+  const references = all.map(({ url, source, target }) => ({ url, source, target }));
+  const mixed = shuffle(references, createRandom(2));
+  for (const order of [references, mixed]) {
+    const headline = ({ target }) => target.split(" ").slice(0, 8).join(" ");
+    const write = (from) => order.map(({ url }, at) => ({ url, prediction: headline(order[at - Number(at >= from)]) }));
+    await assert.rejects(pair(write(800), references), /a line may have been lost or added before it/);
+    assert.deepEqual(await pair(write(order.length), references), references.map(headline));
+  }
+});
+
+test("rows that repeat an article are one story", needsData, async () => {
+  for (const times of [2, 3]) {
+    const references = plain.flatMap(({ source }, at) =>
+      Array.from({ length: times }, (_, copy) => ({ source, target: `Versione ${copy} del numero ${at}` })),
+    );
+    assert.deepEqual(await pair(predict(references), references), references.map(sumUp));
+    await assert.rejects(pair(predict(shuffle(references, createRandom(3))), references), /sum up another row/);
   }
 });
 
