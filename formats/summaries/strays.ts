@@ -12,6 +12,8 @@ const mostSampled = 200;
 const [longestPrediction, longestReference] = [1000, 10_000];
 /** A shorter `source` may be a publisher's name. */
 const shortestArticle = 100;
+/** A text in more rows than this may be a paywall's notice. */
+const mostInStory = 16;
 /** A bigram in more stories than this tells nothing of any. */
 const mostHolders = 2;
 /** Chance seldom gives one row so many such bigrams, and over twice as many as any other. */
@@ -27,15 +29,19 @@ const listArticles = ({ rows }: Side, at: number): string[] =>
 
 /** Rows with the same article are one story, and so are rows that have none and the same references. The first to be asked for names it. */
 function openStories(references: Side): (row: number) => number {
-  const firsts = new Map<string, number>();
+  const stories = new Map<string, number[]>();
+  function join(text: string, row: number): number | undefined {
+    const key = text.slice(0, longestReference);
+    const rows = stories.get(key) ?? [];
+    if (rows.includes(row)) return rows[0];
+    if (rows.length === mostInStory) return undefined;
+    stories.set(key, [...rows, row]);
+    return rows[0] ?? row;
+  }
   return (row) => {
     const article = listArticles(references, row).join("\n");
-    const text = (article.length >= shortestArticle ? article : references.texts[row].join("\n")).slice(
-      0,
-      longestReference,
-    );
-    if (!firsts.has(text)) firsts.set(text, row);
-    return firsts.get(text) as number;
+    const byArticle = article.length >= shortestArticle ? join(article, row) : undefined;
+    return byArticle ?? join(references.texts[row].join("\n"), row) ?? row;
   };
 }
 

@@ -39,9 +39,11 @@ test("predictions that sum up other rows are refused, whatever weak key paired t
 });
 
 test("the references alone show it, in a table larger than the sample", needsData, async () => {
-  const references = all.map(({ target }) => ({ target, source: "Fanpage" }));
-  assert.deepEqual(await pair(predict(all), references), all.map(sumUp));
-  await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
+  for (const more of [{}, { source: "Fanpage" }, { source: "Contenuto riservato agli abbonati. ".repeat(5) }]) {
+    const references = all.map(({ target }) => ({ target, ...more }));
+    assert.deepEqual(await pair(predict(all), references), all.map(sumUp));
+    await assert.rejects(pair(predict(all.toReversed()), references), /many predictions sum up another row/);
+  }
 });
 
 test("a file that slips by a row partway is refused, at about that row", needsData, async () => {
