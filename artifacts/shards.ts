@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect";
 import * as Stream from "effect/Stream";
 import type { Column, Row } from "../schemas/columns.ts";
 import { attempt, type Problem, toProblem } from "../schemas/errors.ts";
+import type { Codec } from "./parquet/codecs.ts";
 import { openTableWriter, readTableFile, type TableFormat } from "./tables.ts";
 
 export interface ShardWriter {
@@ -21,12 +22,12 @@ export const findShard = (id: string, shards: number): number =>
 /** Writes the shards with the given numbers. When there are several, they are all of the table's. */
 export const openShards = Effect.fnUntraced(function* (
   folder: string,
-  layout: { readonly columns: readonly Column[]; readonly format: TableFormat },
+  layout: { readonly columns: readonly Column[]; readonly format: TableFormat; readonly codec?: Codec },
   shards: readonly number[],
 ): Effect.fn.Return<ShardWriter, Problem> {
   const names = shards.map((shard) => nameShard(shard, layout.format));
   const writers = yield* Effect.forEach(names, (name) =>
-    attempt(() => openTableWriter(join(folder, name), layout.columns, layout.format)),
+    attempt(() => openTableWriter(join(folder, name), layout.columns, layout.format, layout.codec)),
   );
   const writerOf = (row: Row): number => findShard(String(row.id), writers.length);
   return {

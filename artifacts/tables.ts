@@ -7,7 +7,8 @@ import type { Column, ColumnType, Row } from "../schemas/columns.ts";
 import { WorkError } from "../schemas/errors.ts";
 import { readStoredArrow } from "./arrow/stored.ts";
 import { createArrowEncoder } from "./arrow/writer.ts";
-import { readParquet } from "./parquet/reader.ts";
+import type { Codec } from "./parquet/codecs.ts";
+import { readStoredParquet } from "./parquet/stored.ts";
 import { createParquetEncoder } from "./parquet/writer.ts";
 import { breathe } from "./reading.ts";
 import { Utf8 } from "./utf8.ts";
@@ -44,10 +45,11 @@ export async function openTableWriter(
   file: string,
   columns: readonly Column[],
   format: TableFormat,
+  codec: Codec = "snappy",
 ): Promise<TableWriter> {
   const chunks: Uint8Array[] = [];
   const createEncoder = format === "parquet" ? createParquetEncoder : createArrowEncoder;
-  const encoder = await createEncoder(columns, (chunk) => chunks.push(chunk));
+  const encoder = await createEncoder(columns, (chunk) => chunks.push(chunk), codec);
   // The file is open only while a group is written, so a writer that is abandoned holds nothing.
   const flush = (flag: "w" | "a"): Promise<void> => {
     writeFileSync(file, Buffer.concat(chunks.splice(0)), { flag });
@@ -92,7 +94,7 @@ export function readTableFile(file: string, options: { columns?: readonly string
     if (missing !== undefined) throw new WorkError({ message: `${file} has no column "${missing}".` });
     return options.columns ?? names;
   };
-  if (file.endsWith(".parquet")) return readParquet(file, choose, { isStored: true });
+  if (file.endsWith(".parquet")) return readStoredParquet(file, choose);
   if (file.endsWith(".arrow")) return readStoredArrow(file, choose);
   throw new WorkError({ message: `${file} is not a table: its name ends in neither .parquet nor .arrow.` });
 }

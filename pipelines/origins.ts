@@ -86,7 +86,9 @@ function findPairs(name: string, dataset: DatasetConfig, config: Config): Origin
   if (recipe) return fromRecipe(name, recipe, dataset, config);
   if (source !== undefined && isPageSource(source) && !findOwnFormat(dataset, config))
     return fromSavedPages(name, source, dataset, config);
-  return { ...ingestTables(name, [name], dataset, config), filtered: false, mayBePublished: true };
+  // Translation is the one costly stage that comes before the split.
+  const reading = dataset.translateTo ? dataset : { ...dataset, codec: "zstd" as const };
+  return { ...ingestTables(name, [name], reading, config), filtered: false, mayBePublished: true };
 }
 
 export function readOrigin(name: string, dataset: DatasetConfig, config: Config): Origin {

@@ -1,14 +1,37 @@
 /** Reads Parquet, by hyparquet. */
+import type { AsyncBuffer, FileMetaData } from "hyparquet";
 import type { Row } from "../../schemas/columns.ts";
 import { type ColumnChoice, formatInZone, typedArraysKey } from "../encoder.ts";
 import { breathe, OpenFile } from "../reading.ts";
+import { type Codec, decompressZstd } from "./codecs.ts";
 
 const largestGroup = 2e9;
 
+export async function readFooter(file: OpenFile): Promise<{ buffer: AsyncBuffer; metadata: FileMetaData }> {
+  const { parquetMetadataAsync } = await import("hyparquet");
+  const byteLength = file.size;
+  // The library's own reads each range as a stream of small pieces, and joins those.
+  const buffer = {
+    byteLength,
+    slice: async (from: number, to = byteLength) => file.read(from, Math.min(to, byteLength) - from).buffer,
+  };
+  return { buffer, metadata: await parquetMetadataAsync(buffer) };
+}
+
 export async function listRowGroups(path: string): Promise<{ rows: number; bytes: number }[]> {
-  const { asyncBufferFromFile, parquetMetadataAsync } = await import("hyparquet");
-  const { row_groups: groups } = await parquetMetadataAsync(await asyncBufferFromFile(path));
+  using file = new OpenFile(path);
+  const { row_groups: groups } = (await readFooter(file)).metadata;
   return groups.map((group) => ({ rows: Number(group.num_rows), bytes: Number(group.total_byte_size) }));
+}
+
+/** That of a stored table's shards. Where all pages are small, they are the same under either. */
+export async function findCodec(paths: readonly string[]): Promise<Codec> {
+  for (const path of paths.filter((each) => each.endsWith(".parquet"))) {
+    using file = new OpenFile(path);
+    const chunks = (await readFooter(file)).metadata.row_groups.flatMap(({ columns }) => columns);
+    if (chunks.some((chunk) => chunk.meta_data?.codec === "ZSTD")) return "zstd";
+  }
+  return "snappy";
 }
 
 /**
@@ -20,20 +43,14 @@ export async function* readParquet(
   choose: ColumnChoice,
   { start = 0, end = Number.POSITIVE_INFINITY, isStored = false } = {},
 ): AsyncGenerator<Row[]> {
-  const { parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import("hyparquet");
+  const { parquetReadObjects, parquetSchema } = await import("hyparquet");
   const { compressors: codecs, decompressLz4Raw } = await import("hyparquet-compressors");
   // The library's LZ4 fails on an empty page, which pyarrow writes for a group of nulls.
   const LZ4_RAW = (input: Uint8Array, size: number): Uint8Array =>
     size === 0 ? new Uint8Array() : decompressLz4Raw(input, size);
-  const compressors = { ...codecs, LZ4_RAW };
+  const compressors = { ...codecs, LZ4_RAW, ...(isStored && { ZSTD: decompressZstd }) };
   using opened = new OpenFile(path);
-  const byteLength = opened.size;
-  // The library's own reads each range as a stream of small pieces, and joins those.
-  const file = {
-    byteLength,
-    slice: async (from: number, to = byteLength) => opened.read(from, Math.min(to, byteLength) - from).buffer,
-  };
-  const metadata = await parquetMetadataAsync(file);
+  const { buffer: file, metadata } = await readFooter(opened);
   const fields = parquetSchema(metadata).children;
   const columns = [...choose(fields.map(({ element }) => element.name))];
   const texts = fields.flatMap(({ element }) =>

@@ -1,19 +1,20 @@
 /**
- * Writes Parquet: a plain page for each column of a row group, with Snappy and no statistics. A table's bytes are in the
- * keys of all that is made from it, so they must never change: they are parquet.js's, down to its name and its sizes.
+ * Writes Parquet: a plain page for each column of a row group, with no statistics. A table's bytes are in the keys of all
+ * that is made from it, so with Snappy they must never change: they are parquet.js's, down to its name and its sizes.
  * The numbers are those of the format's parquet.thrift.
  */
 import type { Column } from "../../schemas/columns.ts";
 import { type Encoder, nameTypedArrays, type Sink, typedArraysKey } from "../encoder.ts";
+import { type Codec, compressPage } from "./codecs.ts";
 import { encodePage, isList, type Leaf, leafOf } from "./page.ts";
-import { compress } from "./snappy.ts";
 import { encodeStruct, type Struct } from "./thrift.ts";
 
 const magic = Buffer.from("PAR1");
 const physicalTypes: Record<Leaf, number> = { boolean: 0, int32: 1, float32: 4, float64: 5, string: 6 };
 const [required, optional, repeated] = [0, 1, 2];
 const [asText, asList] = [0, 3];
-const [plain, runLength, snappy, dataPage] = [0, 3, 1, 0];
+const [plain, runLength, dataPage] = [0, 3, 0];
+const codecNumbers: Record<Codec, number> = { snappy: 1, zstd: 6 };
 
 /** A list has the three levels that the format prescribes. */
 function describeColumn(column: Column): Struct[] {
@@ -27,7 +28,7 @@ function describeColumn(column: Column): Struct[] {
   ];
 }
 
-export function createParquetEncoder(columns: readonly Column[], sink: Sink): Encoder {
+export function createParquetEncoder(columns: readonly Column[], sink: Sink, codec: Codec): Encoder {
   const groups: Struct[] = [];
   let [offset, rows] = [0n, 0n];
   const put = (bytes: Uint8Array): void => {
@@ -41,7 +42,7 @@ export function createParquetEncoder(columns: readonly Column[], sink: Sink): En
       const groupStart = offset;
       const chunks = columns.map((column): Struct => {
         const [start, { bytes, count }] = [offset, encodePage(column, group)];
-        const pieces = compress(bytes);
+        const { pieces, codec: used } = compressPage(bytes, codec);
         const compressed = pieces.reduce((sum, { length }) => sum + length, 0);
         const content = { 1: count, 2: plain, 3: runLength, 4: runLength };
         put(encodeStruct({ 1: dataPage, 2: bytes.length, 3: compressed, 5: content }));
@@ -53,7 +54,7 @@ export function createParquetEncoder(columns: readonly Column[], sink: Sink): En
           1: type,
           2: [runLength, plain],
           3: path,
-          4: snappy,
+          4: codecNumbers[used],
           5: BigInt(count),
           6: size,
           7: size,

@@ -49,7 +49,7 @@ function countKills(): number {
 
 /** The count is the whole machine's, so only that of the last seconds says something of one process. */
 export function watchKills(count = countKills): { isRecent(): boolean; stop(): void } {
-  let counts = [count(), count()];
+  let counts = new Array<number>(2).fill(count());
   const timer = setInterval(() => {
     counts = [counts[1], count()];
   }, 10_000).unref();

@@ -10,6 +10,8 @@ import * as Stream from "effect/Stream";
 import type { Turn } from "../../artifacts/exchange.ts";
 import { listFolder } from "../../artifacts/files.ts";
 import { holdLock } from "../../artifacts/locks.ts";
+import type { Codec } from "../../artifacts/parquet/codecs.ts";
+import { findCodec } from "../../artifacts/parquet/reader.ts";
 import { collectRows, openShards, readShards, type ShardWriter } from "../../artifacts/shards.ts";
 import { Store } from "../../artifacts/store.ts";
 import { attempt, DamagedResultError, InputError, type Problem, toProblem, WorkError } from "../../schemas/errors.ts";
@@ -29,6 +31,7 @@ import {
   type Stage,
   type StageContext,
 } from "../graph/stage.ts";
+import { type Check, type Checks, checkInputs, noteWritten } from "./checks.ts";
 
 export type TaskInput =
   | { readonly files: readonly string[]; readonly rows: number; readonly shardRows?: readonly number[] }
@@ -53,6 +56,8 @@ export interface Task {
   readonly inputs: Readonly<Record<string, TaskInput>>;
   /** The hash of each stored file among the inputs, by its path. */
   readonly hashes: Readonly<Record<string, string>>;
+  /** Those that its machine has just checked. The task adds its own. */
+  readonly checks?: Checks;
   readonly shards: number;
   readonly shard?: number;
   /** Set where the task is one of a round's, with the counters of the earlier rounds. */
@@ -89,21 +94,6 @@ export const toExit: (work: Effect.Effect<Outcome, Problem>) => Effect.Effect<Ta
     return { kind: "failed", fault: _tag === "InputError" ? "input" : "work", message };
   },
 });
-
-type Check = (file: string) => Effect.Effect<void, Problem>;
-
-/** The stamp that each file had when this worker found it sound. */
-const sound = new Map<string, string>();
-
-/** A task may read a file again and again, and so may the tasks after it. */
-const checkInputs = (store: Store, task: Task): Check =>
-  Effect.fnUntraced(function* (file) {
-    const stamp = stampFiles([file]);
-    const state = sound.get(file) === stamp ? "sound" : yield* store.check(file, task.hashes[file]);
-    if (state !== "sound")
-      return yield* new DamagedResultError({ message: `${file} is ${state}. Run again to rebuild it.` });
-    sound.set(file, stamp);
-  });
 
 const checked = new Set<string>();
 
@@ -161,6 +151,11 @@ export function openInputs(
   );
 }
 
+async function chooseCodec(stage: Stage, { inputs, settings }: Task): Promise<Codec | undefined> {
+  const input = stage.compressedLike && inputs[stage.compressedLike];
+  return input && "files" in input ? findCodec(input.files) : stage.chooseCodec?.(settings);
+}
+
 /** Runs the stage's body and moves its outputs into the store. */
 export const performTask = Effect.fnUntraced(function* (
   task: Task,
@@ -174,7 +169,8 @@ export const performTask = Effect.fnUntraced(function* (
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
   // A round's task reads few of its inputs' files, so each is checked when it is used.
-  const check = checkInputs(store, task);
+  const { checks = {} } = task;
+  const check = checkInputs(store, task.hashes, checks);
   if (!task.round) yield* Effect.forEach(Object.keys(task.hashes), check);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
@@ -185,6 +181,7 @@ export const performTask = Effect.fnUntraced(function* (
   yield* attempt(async () => mkdirSync(checkpoints, { recursive: true }));
   const drafts = yield* attempt(async () => mkdtempSync(join(task.workFolder, "outputs-")));
   const writers: Record<string, ShardWriter | string> = {};
+  const codec = yield* attempt(() => chooseCodec(stage, task));
   const round = task.round && stage.rounds?.[task.round.index];
   for (const [name, port] of Object.entries(stage.outputs)) {
     if (round && !round.writes?.includes(name)) continue;
@@ -192,7 +189,7 @@ export const performTask = Effect.fnUntraced(function* (
     yield* attempt(async () => mkdirSync(folder));
     const count = port.kind === "table" && port.columns.some((column) => column.name === "id") ? task.shards : 1;
     const shards = task.shard === undefined ? Array.from({ length: count }, (_, shard) => shard) : [task.shard];
-    writers[name] = port.kind === "table" ? yield* openShards(folder, port, shards) : folder;
+    writers[name] = port.kind === "table" ? yield* openShards(folder, { ...port, codec }, shards) : folder;
   }
 
   const counts: Record<string, number> = {};
@@ -234,7 +231,9 @@ export const performTask = Effect.fnUntraced(function* (
     );
   }
   const enter = Effect.fnUntraced(function* (writer: ShardWriter | string, name: string) {
-    return yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
+    const artifact = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
+    if (typeof writer !== "string") noteWritten(store, artifact, checks);
+    return artifact;
   });
   const outputs = yield* Effect.all(Record.map(writers, enter), { concurrency: "unbounded" });
   const seconds = (performance.now() - started) / 1000;

@@ -7,7 +7,8 @@ import { performTask, type Task, type TaskExit, toExit } from "./task.ts";
 export type Paused = { readonly kind: "paused" };
 
 export type WorkerMessage =
-  TaskExit | Paused | { readonly kind: "progress"; readonly share: number; readonly detail?: string };
+  | ((TaskExit | Paused) & Pick<Task, "checks">)
+  | { readonly kind: "progress"; readonly share: number; readonly detail?: string };
 
 // A send fails only when the parent is gone, and "disconnect" deals with that.
 const send = (message: WorkerMessage): unknown => process.send?.(message, () => {});
@@ -43,5 +44,5 @@ process.on("message", async (task: Task | "pause") => {
   process.title = "sunto";
   // Node would do it on exit, but a worker is killed.
   flushCompileCache();
-  send(exit);
+  send({ ...exit, checks: task.checks });
 });

@@ -6,7 +6,9 @@ import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
+import * as Struct from "effect/Struct";
 import { isBuiltIn } from "../graph/stage.ts";
+import type { Checks } from "./checks.ts";
 import { describeShortage, type Shortage, watchErrors, watchKills } from "./memory.ts";
 import type { Progress, Task, TaskExit } from "./task.ts";
 import type { Paused, WorkerMessage } from "./worker.ts";
@@ -42,12 +44,14 @@ const idleMilliseconds = 10_000;
 
 /** Rows stream through a small heap, which V8 would otherwise collect in full five times a second. */
 const heapFlags = ["--max-semi-space-size=16", "--initial-old-space-size=128"];
+/** A task has claimed one core, for which more of V8's helper threads would only compete. */
+const threadFlag = "--v8-pool-size=1";
 
 function startWorker({ environment, nodeFlags }: Assignment): Pick<Worker, "child" | "findShortage"> {
   // What a stage prints must not mix with results on standard output.
   const child = fork(join(import.meta.dirname, "worker.ts"), {
     env: { ...process.env, ...environment },
-    execArgv: [...process.execArgv, ...heapFlags, ...nodeFlags],
+    execArgv: [...process.execArgv, ...heapFlags, threadFlag, ...nodeFlags],
     stdio: ["ignore", 2, "pipe", "ipc"],
   });
   // A program that a stage started may hold the pipe open for longer than the run lasts.
@@ -60,6 +64,7 @@ export const openWorkers = Effect.fnUntraced(function* (
   { mostIdle = Number.POSITIVE_INFINITY, hasSpare = false } = {},
 ): Effect.fn.Return<Workers, never, Scope.Scope> {
   const [idle, busy] = [new Map<Worker, NodeJS.Timeout>(), new Set<Worker>()];
+  const checks: Checks = {};
 
   const takeIdle = (worker: Worker): Worker => {
     clearTimeout(idle.get(worker));
@@ -97,8 +102,10 @@ export const openWorkers = Effect.fnUntraced(function* (
           return;
         }
         child.off("message", onMessage).off("exit", onExit);
-        const isRefused = message.kind === "failed" && message.message === "Array buffer allocation failed";
-        resume(Effect.succeed(isRefused ? runOut("system") : message));
+        const { checks: made, ...exit } = message;
+        Object.assign(checks, made);
+        const isRefused = exit.kind === "failed" && exit.message === "Array buffer allocation failed";
+        resume(Effect.succeed(isRefused ? runOut("system") : exit));
       };
       const onExit = async (code: number | null, signal: string | null): Promise<void> => {
         // Its last words may still be on their way.
@@ -112,7 +119,7 @@ export const openWorkers = Effect.fnUntraced(function* (
       child
         .on("message", onMessage)
         .on("exit", onExit)
-        .send(task, () => {});
+        .send({ ...task, checks: Struct.pick(checks, Object.values(task.hashes)) }, () => {});
       busy.add(worker);
     }).pipe(Effect.ensuring(Effect.sync(kills.stop)));
   }

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect";
 import type * as Schema from "effect/Schema";
 import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
+import type { Codec } from "../../artifacts/parquet/codecs.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import type { Wiring } from "./pipeline.ts";
 import type { ManyPort, Port, Reader, TablePort, TableReader, TableWriter, Writer } from "./ports.ts";
@@ -76,6 +77,9 @@ export interface Stage<I extends Inputs = Inputs, O extends Outputs = Outputs, S
   readonly rounds?: readonly Round<I, O, Settings>[];
   /** How many shards suit what its rounds have counted so far. It applies unless the step names a number. */
   fitShards?(counts: Counts): number;
+  /** How its Parquet tables are compressed, if not with Snappy: as the input of this name is, or as its settings say. */
+  readonly compressedLike?: string;
+  chooseCodec?(settings: NoInfer<Settings>): Codec | undefined;
   /** For a plan: how many requests `run` would send. It sends none. */
   countRequests?(
     context: Pick<StageContext<I, O, Settings>, "inputs" | "settings">,

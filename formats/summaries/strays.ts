@@ -94,7 +94,8 @@ const countStories = (verdicts: readonly Verdict[]): number => new Set(verdicts.
 /** The first sure stray, if over a quarter are such. A poor system's summaries resemble no story, or all the same few. */
 function findAmongMany(verdicts: readonly Verdict[], least: number): Verdict | undefined {
   const strays = verdicts.filter(({ isSure }) => isSure);
-  return countStories(strays) >= least && 4 * countStories(strays) > verdicts.length ? strays[0] : undefined;
+  const stories = countStories(strays);
+  return stories >= least && 4 * stories > verdicts.length ? strays[0] : undefined;
 }
 
 export interface Stray {

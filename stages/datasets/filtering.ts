@@ -41,6 +41,8 @@ export const filterPorts = {
   inputs: { rows: table(Pair) },
   shardBy: ["rows"],
   outputs: { kept: table(Pair), rejected: table(Rejected) },
+  // So a filter that drops nothing gives its input's files, which are stored once.
+  compressedLike: "rows",
 } as const;
 type Ports = typeof filterPorts;
 

@@ -17,6 +17,7 @@ export const subset = defineStage({
   module: import.meta.url,
   inputs: { pairs: table(Pair) },
   outputs: { pairs: table(Pair), cap: table(RowCap) },
+  compressedLike: "pairs",
   /** `setting` is the cap's name in the config, for messages. */
   settings: Schema.Struct({ maxRows: Count, setting: Schema.String, seed: Schema.optionalKey(Schema.Int) }),
   run: Effect.fnUntraced(function* ({ inputs, outputs, settings: { maxRows, setting, seed = "" }, note }) {

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import * as Schema from "effect/Schema";
 import { hashFile } from "../../artifacts/hashes.ts";
+import { codecs } from "../../artifacts/parquet/codecs.ts";
+import { findCodec, readParquet } from "../../artifacts/parquet/reader.ts";
 import { openTableWriter, readTableFile } from "../../artifacts/tables.ts";
 import { columnsOf, Int32s } from "../../schemas/columns.ts";
 import { createRandom } from "../../text/random.ts";
@@ -35,9 +37,9 @@ const rows = Array.from({ length: 9000 }, (_, n) => ({
   ids: n % 11 === 0 ? null : Int32Array.from({ length: n % 9 }, (_, k) => k * n),
 }));
 
-async function writeTable(format, content, batchSize = 1000) {
+async function writeTable(format, content, batchSize = 1000, codec = undefined) {
   const file = join(scratchFolder(), `table.${format}`);
-  const writer = await openTableWriter(file, columns, format);
+  const writer = await openTableWriter(file, columns, format, codec);
   for (let start = 0; start < content.length; start += batchSize) {
     await writer.append(content.slice(start, start + batchSize));
   }
@@ -114,3 +116,43 @@ for (const format of ["parquet", "arrow"]) {
     assert.deepEqual(empty, { types, rows: [] });
   });
 }
+
+const listCodecs = `
+import json, sys, pyarrow.parquet as pq
+groups = pq.ParquetFile(json.load(sys.stdin)).metadata.to_dict()["row_groups"]
+print(json.dumps([[column["compression"] for column in group["columns"][:2]] for group in groups]))`;
+
+test("Zstandard takes a table's large pages, and pyarrow reads them", needsPython, async () => {
+  const [snappy, zstd] = [await writeTable("parquet", rows), await writeTable("parquet", rows, 1000, "zstd")];
+  assert.deepEqual(python(listCodecs, zstd), [
+    ["ZSTD", "SNAPPY"],
+    ["ZSTD", "SNAPPY"],
+    ["SNAPPY", "SNAPPY"],
+  ]);
+  assert.deepEqual(python(readWithPyarrow, [zstd]), python(readWithPyarrow, [snappy]));
+  const small = await writeTable("parquet", rows.slice(0, 9), 1000, "zstd");
+  assert.deepEqual(await Promise.all([[snappy], [small], [small, zstd]].map(findCodec)), ["snappy", "snappy", "zstd"]);
+  assert.deepEqual((await Array.fromAsync(readTableFile(zstd))).flat(), rows);
+  assert.deepEqual((await Array.fromAsync(readParquet(zstd, (names) => names))).flat(), rows);
+});
+
+test("columns of text alone come back as they were, wherever their nulls lie", async () => {
+  const random = createRandom(2);
+  const notes = [
+    () => null,
+    () => "",
+    (n) => (n < 8500 ? null : "b"),
+    (n) => (n > 0 ? null : "b"),
+    () => (random() < 0.2 ? "b" : null),
+  ];
+  for (const codec of codecs) {
+    for (const noteOf of notes) {
+      const content = rows.map((row, n) => ({ ...row, note: noteOf(n) }));
+      const file = await writeTable("parquet", content, 1000, codec);
+      assert.deepEqual(
+        (await Array.fromAsync(readTableFile(file, { columns: ["note", "text"] }))).flat(),
+        content.map(({ note, text }) => ({ note, text })),
+      );
+    }
+  }
+});

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { findCodec } from "../../artifacts/parquet/reader.ts";
 import { createProject, hashesOf, withStatus } from "../support/cli.ts";
 import { dataFile, needsData } from "../support/data.ts";
 import { useHub } from "../support/hub.ts";
@@ -149,3 +150,21 @@ test(
     assert.deepEqual([kept.rows, rejected.rows], [740, 217]);
   },
 );
+
+test("only tables that no costly stage reads have Zstandard, and a filter that drops nothing stores nothing", async () => {
+  const project = createProject({
+    "news.jsonl": toJsonLines(makePairs(4000)),
+    "none.ts": `import { defineFilter } from "sunto";
+      export default defineFilter({ name: "none", module: import.meta.url, reject: () => undefined });`,
+  });
+  const line = `${run} --set extensions=none.ts --set datasets.news.language=it`;
+  const codecOf = ({ path }) => findCodec(globSync(join(path, "*.parquet")));
+  const stages = await project.stages(line);
+  const { pairs } = stages["ingest:news"].outputs;
+  assert.deepEqual([await codecOf(pairs), await codecOf(stages["split:news"].outputs.train)], ["zstd", "snappy"]);
+  for (const id of ["filter:news", "filter:none:news"]) assert.equal(stages[id].outputs.kept.hash, pairs.hash);
+
+  const translatable = await project.stages(`${line} --set datasets.news.translateTo=it`);
+  assert.equal(await codecOf(translatable["ingest:news"].outputs.pairs), "snappy");
+  assert.deepEqual(hashesOf([translatable["split:news"]]), hashesOf([stages["split:news"]]));
+});

@@ -1,5 +1,6 @@
 /** The ports and settings that the built-in `ingest` shares with the stage of a user's format. */
 import * as Schema from "effect/Schema";
+import { type Codec, codecs } from "../../../artifacts/parquet/codecs.ts";
 import { table } from "../../../engine/graph/ports.ts";
 import type { Counts } from "../../../engine/graph/stage.ts";
 import { Language, Pair, Rejected, RowOrder } from "../../../schemas/pair.ts";
@@ -30,11 +31,14 @@ export const ReadSettings = Schema.Struct({
   /** Rejects a pair whose summary is shorter. */
   minTargetWords: Schema.optionalKey(Schema.Natural),
   clean: Schema.Boolean,
+  /** By default Snappy. */
+  codec: Schema.optionalKey(Schema.Literals(codecs)),
 });
 
 export const ingestion = {
   inputs: { data: DataFiles },
   outputs: { pairs: table(Pair), rejected: table(Rejected), order: table(RowOrder) },
+  chooseCodec: ({ codec }: { readonly codec?: Codec }) => codec,
   describe: ({ rejected }: Counts) =>
     rejected ? `Rejected ${plural(rejected, "row")}; the output "rejected" says why.` : undefined,
 };
