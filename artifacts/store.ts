@@ -4,12 +4,13 @@
  */
 import { randomUUID } from "node:crypto";
 import { constants, mkdirSync, renameSync, statSync } from "node:fs";
-import { access, copyFile, link, mkdir, rename, stat } from "node:fs/promises";
+import { access, copyFile, mkdir, rename, stat } from "node:fs/promises";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import * as Effect from "effect/Effect";
 import { makeDurable } from "../bin/setup/durable.js";
 import type { Column } from "../schemas/columns.ts";
 import { attempt, InputError, type Problem } from "../schemas/errors.ts";
+import { hashAndRemember, linkKeepingCheck } from "./checks.ts";
 import { listFiles, listFolder, readJson, readOnly, unless, writeJson } from "./files.ts";
 import { hashFile, hashValue } from "./hashes.ts";
 import { nameShard } from "./shards.ts";
@@ -53,7 +54,7 @@ export class Store {
   /** Reads a stored file. One that is damaged moves to `damaged/`, and counts as missing from then on. */
   check(path: string, hash: string): Effect.Effect<"sound" | "missing" | "damaged", Problem> {
     return attempt(async () => {
-      const found = await unless(["ENOENT"], hashFile(path));
+      const found = await unless(["ENOENT"], hashAndRemember(path));
       if (found === hash) return "sound";
       if (found === undefined) return "missing";
       await this.setAside(path);
@@ -93,7 +94,7 @@ export class Store {
       const files: StoredFile[] = [];
       for (const name of await listFiles(folder)) {
         const path = join(folder, name);
-        const [, hash] = await Promise.all([makeDurable(path), hashFile(path)]);
+        const [, hash] = await Promise.all([makeDurable(path), hashAndRemember(path)]);
         files.push({ name, hash, bytes: statSync(path).size, rows: table?.rows[name] });
       }
       return this.#enter(folder, files, table?.columns);
@@ -110,7 +111,7 @@ export class Store {
           const name = nameShard(files.length, extname(file.name).slice(1));
           const [from, to] = [join(this.pathOf(part), file.name), join(scratch, name)];
           files.push({ ...file, name });
-          await link(from, to).catch(() => copyFile(from, to));
+          await linkKeepingCheck(from, to, file.hash).catch(() => copyFile(from, to));
         }
       }
       return this.#enter(scratch, files, parts[0].columns);
@@ -133,7 +134,7 @@ export class Store {
     if (await unless(["ENOTEMPTY", "EEXIST"], move)) return artifact;
     // The same content was there already. Put back any file that is lost or damaged.
     for (const { name, hash } of files) {
-      if ((await unless(["ENOENT"], hashFile(join(home, name)))) === hash) continue;
+      if ((await unless(["ENOENT"], hashAndRemember(join(home, name)))) === hash) continue;
       await mkdir(dirname(join(home, name)), { recursive: true });
       await rename(join(folder, name), join(home, name));
     }

@@ -10,6 +10,7 @@ import { isMetric } from "../../formats/exports/kinds.ts";
 import type { Problem } from "../../schemas/errors.ts";
 import { splitNames } from "../../schemas/pair.ts";
 import { correctHolm } from "../../text/significance.ts";
+import { haveSameRows } from "./same-rows.ts";
 import { areAlike, compareScores, type ScoreChange } from "./score-changes.ts";
 
 export interface Comparison {
@@ -79,7 +80,12 @@ export const compareRuns = Effect.fnUntraced(function* (
   const unknown: Comparison["unknown"] = { code: [], data: [], scores: [] };
   const list = (kind: string, name: string): unknown => kinds.set(kind, [...(kinds.get(kind) ?? []), name]);
 
-  function compareData(name: string, was: StepReport, is: StepReport, changed: readonly string[]): void {
+  const compareData = Effect.fnUntraced(function* (
+    name: string,
+    was: StepReport,
+    is: StepReport,
+    changed: readonly string[],
+  ) {
     if (was.outside && is.outside) {
       for (const read of changedNames(was.outside, is.outside)) {
         if (/^(code|library|import) /.test(read)) code.add(read.replace(/^\w+ /, ""));
@@ -94,12 +100,14 @@ export const compareRuns = Effect.fnUntraced(function* (
     for (const output of tables[is.identity.stage as keyof typeof tables] ?? []) {
       const [from, to] = [was, is].map(({ outputs }) => outputs[output]?.rows);
       // Leaks are no data of their own, and only their number is news.
-      if (changed.includes(output) && (output !== "leaks" || from !== to))
-        data.push(
-          `${name} ${output}: ${from} → ${to} rows${from === to ? ", but other ones or in another order" : ""}`,
-        );
+      if (!changed.includes(output) || (output === "leaks" && from === to)) continue;
+      const line = `${name} ${output}: ${from} → ${to} rows`;
+      // A split is always compressed in one way.
+      const isSame = from === to && is.identity.stage === "ingest" && (yield* haveSameRows(store, [was, is], output));
+      const doubt = isSame === undefined ? ", unless only their compression differs" : "";
+      if (!isSame) data.push(from === to ? `${line}, but other ones or in another order${doubt}` : line);
     }
-  }
+  });
 
   for (const match of matchSteps(before, after)) {
     const [[was, is], name] = [match, nameMatch(match)];
@@ -117,7 +125,7 @@ export const compareRuns = Effect.fnUntraced(function* (
     }
     if (was && is) {
       const changed = changedNames(keepShared(listHashes(was), is.outputs), keepShared(listHashes(is), was.outputs));
-      compareData(name, was, is, changed);
+      yield* compareData(name, was, is, changed);
       if (changed.length === 0) continue;
       list("other outputs", name);
     } else {

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect";
 import * as Record from "effect/Record";
 import type * as Scope from "effect/Scope";
 import * as Stream from "effect/Stream";
+import { type Checks, isChecked } from "../../artifacts/checks.ts";
 import type { Turn } from "../../artifacts/exchange.ts";
 import { listFolder } from "../../artifacts/files.ts";
 import { holdLock } from "../../artifacts/locks.ts";
@@ -31,7 +32,6 @@ import {
   type Stage,
   type StageContext,
 } from "../graph/stage.ts";
-import { type Check, type Checks, checkInputs, noteWritten } from "./checks.ts";
 
 export type TaskInput =
   | { readonly files: readonly string[]; readonly rows: number; readonly shardRows?: readonly number[] }
@@ -56,7 +56,7 @@ export interface Task {
   readonly inputs: Readonly<Record<string, TaskInput>>;
   /** The hash of each stored file among the inputs, by its path. */
   readonly hashes: Readonly<Record<string, string>>;
-  /** Those that its machine has just checked. The task adds its own. */
+  /** Set for a worker: those of the files that its machine has just checked. */
   readonly checks?: Checks;
   readonly shards: number;
   readonly shard?: number;
@@ -94,6 +94,15 @@ export const toExit: (work: Effect.Effect<Outcome, Problem>) => Effect.Effect<Ta
     return { kind: "failed", fault: _tag === "InputError" ? "input" : "work", message };
   },
 });
+
+type Check = (file: string) => Effect.Effect<void, Problem>;
+
+const checkInputs = (store: Store, { hashes }: Task): Check =>
+  Effect.fnUntraced(function* (file) {
+    const state = isChecked(file, hashes[file]) ? "sound" : yield* store.check(file, hashes[file]);
+    if (state !== "sound")
+      return yield* new DamagedResultError({ message: `${file} is ${state}. Run again to rebuild it.` });
+  });
 
 const checked = new Set<string>();
 
@@ -169,8 +178,7 @@ export const performTask = Effect.fnUntraced(function* (
     yield* attempt(() => rm(join(task.workFolder, name), { recursive: true, force: true }));
   }
   // A round's task reads few of its inputs' files, so each is checked when it is used.
-  const { checks = {} } = task;
-  const check = checkInputs(store, task.hashes, checks);
+  const check = checkInputs(store, task);
   if (!task.round) yield* Effect.forEach(Object.keys(task.hashes), check);
   yield* checkCode(store, task);
   const checkpoints = join(task.workFolder, "checkpoints");
@@ -231,9 +239,7 @@ export const performTask = Effect.fnUntraced(function* (
     );
   }
   const enter = Effect.fnUntraced(function* (writer: ShardWriter | string, name: string) {
-    const artifact = yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
-    if (typeof writer !== "string") noteWritten(store, artifact, checks);
-    return artifact;
+    return yield* store.add(join(drafts, name), typeof writer === "string" ? undefined : yield* writer.close);
   });
   const outputs = yield* Effect.all(Record.map(writers, enter), { concurrency: "unbounded" });
   const seconds = (performance.now() - started) / 1000;

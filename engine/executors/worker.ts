@@ -1,6 +1,7 @@
 /** The entry point of a worker process: it does the tasks that its parent sends, one at a time, and dies with it. */
 import { flushCompileCache } from "node:module";
 import * as Effect from "effect/Effect";
+import { addChecks, listChecks } from "../../artifacts/checks.ts";
 import { performTask, type Task, type TaskExit, toExit } from "./task.ts";
 
 /** The task stopped at a checkpoint, as it was asked to. */
@@ -24,6 +25,7 @@ let isDue = false;
 process.on("message", async (task: Task | "pause") => {
   isDue = task === "pause";
   if (task === "pause") return;
+  addChecks(task.checks);
   let reported = 0;
   const progress = (share: number, detail?: string): void => {
     if (Date.now() - reported < 250) return;
@@ -44,5 +46,6 @@ process.on("message", async (task: Task | "pause") => {
   process.title = "sunto";
   // Node would do it on exit, but a worker is killed.
   flushCompileCache();
-  send({ ...exit, checks: task.checks });
+  const written = exit.kind === "done" ? Object.values(exit.outcome.outputs).flatMap(({ files }) => files) : [];
+  send({ ...exit, checks: listChecks([...Object.values(task.hashes), ...written.map(({ hash }) => hash)]) });
 });

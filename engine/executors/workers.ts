@@ -6,9 +6,8 @@ import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as Effect from "effect/Effect";
 import type * as Scope from "effect/Scope";
-import * as Struct from "effect/Struct";
+import { addChecks, listChecks } from "../../artifacts/checks.ts";
 import { isBuiltIn } from "../graph/stage.ts";
-import type { Checks } from "./checks.ts";
 import { describeShortage, type Shortage, watchErrors, watchKills } from "./memory.ts";
 import type { Progress, Task, TaskExit } from "./task.ts";
 import type { Paused, WorkerMessage } from "./worker.ts";
@@ -64,7 +63,6 @@ export const openWorkers = Effect.fnUntraced(function* (
   { mostIdle = Number.POSITIVE_INFINITY, hasSpare = false } = {},
 ): Effect.fn.Return<Workers, never, Scope.Scope> {
   const [idle, busy] = [new Map<Worker, NodeJS.Timeout>(), new Set<Worker>()];
-  const checks: Checks = {};
 
   const takeIdle = (worker: Worker): Worker => {
     clearTimeout(idle.get(worker));
@@ -102,8 +100,8 @@ export const openWorkers = Effect.fnUntraced(function* (
           return;
         }
         child.off("message", onMessage).off("exit", onExit);
-        const { checks: made, ...exit } = message;
-        Object.assign(checks, made);
+        const { checks, ...exit } = message;
+        addChecks(checks);
         const isRefused = exit.kind === "failed" && exit.message === "Array buffer allocation failed";
         resume(Effect.succeed(isRefused ? runOut("system") : exit));
       };
@@ -119,7 +117,7 @@ export const openWorkers = Effect.fnUntraced(function* (
       child
         .on("message", onMessage)
         .on("exit", onExit)
-        .send({ ...task, checks: Struct.pick(checks, Object.values(task.hashes)) }, () => {});
+        .send({ ...task, checks: listChecks(Object.values(task.hashes)) }, () => {});
       busy.add(worker);
     }).pipe(Effect.ensuring(Effect.sync(kills.stop)));
   }

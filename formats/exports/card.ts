@@ -88,8 +88,10 @@ function tabulateMethod(card: Card): Section[] {
       "validationFrom",
       "testFrom",
     ]);
-    const { site: _site, sites: _sites, ...own } = { ...ingredients.settings, ...days } as Record<string, unknown>;
-    return flatten(own, name);
+    return flatten(
+      Struct.omit({ ...ingredients.settings, ...days } as Record<string, unknown>, ["site", "sites", "codec"]),
+      name,
+    );
   });
   const site = card.crawl ? flatten(card.crawl.method.site, `sites.${card.crawl.method.siteName}`) : [];
   const hashes = stages.flatMap(({ name, outputs }) =>

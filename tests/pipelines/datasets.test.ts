@@ -167,4 +167,11 @@ test("only tables that no costly stage reads have Zstandard, and a filter that d
   const translatable = await project.stages(`${line} --set datasets.news.translateTo=it`);
   assert.equal(await codecOf(translatable["ingest:news"].outputs.pairs), "snappy");
   assert.deepEqual(hashesOf([translatable["split:news"]]), hashesOf([stages["split:news"]]));
+  const diffData = async (runs) => JSON.parse(await project.succeed(`diff ${runs} --json`)).data;
+  assert.deepEqual(await diffData("last~1 last"), []);
+  project.write("news.jsonl", toJsonLines(makePairs(4000).with(3999, { ...makePair(3999), title: "Altro" })));
+  await project.succeed(line);
+  assert.ok(
+    (await diffData("last~1 last")).includes("ingest:news pairs: 4000 → 4000 rows, but other ones or in another order"),
+  );
 });
