@@ -1,5 +1,6 @@
 /** What a run or a plan says of one step. This is the shape that --json prints and that a run's record keeps. */
 import { hashValue } from "../artifacts/hashes.ts";
+import type { Codec } from "../artifacts/parquet/codecs.ts";
 import type { Store } from "../artifacts/store.ts";
 import { keyName, keyOf } from "./cache/keys.ts";
 import { describeRead, type Trace } from "./cache/reads.ts";
@@ -28,6 +29,8 @@ export interface StepReport {
   readonly sources?: readonly string[];
   /** The hash of all that it read from outside the store: those inputs, and for a user's stage files and variables. */
   readonly outside?: Readonly<Record<string, string>>;
+  /** Set where its settings chose how its tables are compressed. */
+  readonly codec?: Codec;
   /** Its outputs were made by other code, and kept by --trust. */
   readonly trusted?: true;
   /** It failed because of the user's files or settings. */
@@ -68,6 +71,7 @@ export function reportStep(store: Store, step: Step, result: Result, shards: Sha
     needs: parentsOf(step).map(({ id }) => id),
     sources,
     outside: listOutside(result, sources),
+    codec: step.stage.chooseCodec?.(result.ingredients.settings),
     trusted: result.trusted === undefined ? undefined : true,
   };
 }

@@ -102,8 +102,7 @@ export const compareRuns = Effect.fnUntraced(function* (
       // Leaks are no data of their own, and only their number is news.
       if (!changed.includes(output) || (output === "leaks" && from === to)) continue;
       const line = `${name} ${output}: ${from} → ${to} rows`;
-      // A split is always compressed in one way.
-      const isSame = from === to && is.identity.stage === "ingest" && (yield* haveSameRows(store, [was, is], output));
+      const isSame = from === to && was.codec !== is.codec && (yield* haveSameRows(store, [was, is], output));
       const doubt = isSame === undefined ? ", unless only their compression differs" : "";
       if (!isSame) data.push(from === to ? `${line}, but other ones or in another order${doubt}` : line);
     }

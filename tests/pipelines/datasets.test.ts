@@ -174,4 +174,6 @@ test("only tables that no costly stage reads have Zstandard, and a filter that d
   assert.ok(
     (await diffData("last~1 last")).includes("ingest:news pairs: 4000 → 4000 rows, but other ones or in another order"),
   );
+  await project.succeed("gc --last 1 --delete");
+  assert.match((await diffData("last~2 last~1")).join(), /4000 rows, but .*, unless only their compression differs/);
 });
